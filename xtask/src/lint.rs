@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use crate::shell::{self, cargo};
 
-const PEERS: &[&str] = &["core", "providers", "tools", "session", "agent"];
+const PEERS: &[&str] = &["core", "providers", "tools", "computer", "mcp", "session", "agent"];
 
 /// Each crate, and the crates of ours that it may import.
 const LAYERS: &[(&str, &[&str])] = &[
     ("core", &[]),
     ("providers", &["core"]),
     ("tools", &["core"]),
+    ("computer", &["core"]),
+    ("mcp", &["core"]),
     ("session", &["core"]),
     ("agent", &["core", "session"]),
     ("app", PEERS),

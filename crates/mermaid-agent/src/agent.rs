@@ -24,6 +24,7 @@ impl Agent {
             settings: Settings::default(),
             permissions: Permissions::default(),
             store: None,
+            scratch: None,
             host: Arc::new(NoHost),
         }
     }
@@ -53,6 +54,7 @@ pub struct AgentBuilder {
     pub(crate) settings: Settings,
     pub(crate) permissions: Permissions,
     pub(crate) store: Option<Store>,
+    pub(crate) scratch: Option<PathBuf>,
     pub(crate) host: Arc<dyn Host>,
 }
 
@@ -88,6 +90,12 @@ impl AgentBuilder {
     /// Saves conversations there.
     pub fn store(self, store: Store) -> Self {
         Self { store: Some(store), ..self }
+    }
+
+    /// Keeps output that is too long for the model's window under this real path, in a folder for
+    /// each conversation. Otherwise it goes to a temporary folder that ends with the conversation.
+    pub fn scratch(self, folder: impl Into<PathBuf>) -> Self {
+        Self { scratch: Some(folder.into()), ..self }
     }
 
     /// Connects it to the program around it.

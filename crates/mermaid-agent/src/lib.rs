@@ -22,6 +22,7 @@ mod agent;
 mod conversation;
 mod host;
 mod policy;
+mod profile;
 mod prompt;
 mod protocol;
 pub mod reducer;
@@ -32,11 +33,13 @@ mod settings;
 
 pub use agent::{Agent, AgentBuilder};
 pub use conversation::{Conversation, Ops};
-pub use host::Host;
+pub use host::{Briefing, Host, NamedFile, Occasion};
 pub use mermaid_session::{Restoration, Restored};
 pub use policy::{Mode, Permissions, Rule};
+pub use profile::Profile;
 pub use protocol::{
-    AgentId, Approval, ApprovalId, Decision, Event, EventKind, Op, Prompt, Reversal, Status,
+    AgentId, Approval, ApprovalId, ContextUse, Decision, Event, EventKind, Op, Prompt, Reversal,
+    Status,
 };
 pub use report::{CallReport, Report, Tokens, Unfinished};
 pub use secrets::Secret;

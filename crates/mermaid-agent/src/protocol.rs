@@ -32,6 +32,20 @@ pub enum Op {
         /// The model.
         model: ModelId,
     },
+    /// Talks to another named agent from the next turn on.
+    SetAgent {
+        /// Its [`Profile::name`](crate::Profile::name).
+        name: String,
+    },
+    /// Takes up a change in the host's tools with the next turn, at the cost of the provider's cache.
+    RefreshTools,
+    /// Between turns: replaces all but the latest messages with a summary, as a turn of its own.
+    Compact {
+        /// What the summary should dwell on.
+        focus: Option<String>,
+    },
+    /// Asks what fills the model's window. If the model has yet to be prepared, that takes a turn.
+    Context,
     /// Sets how hard the model thinks from the next request on.
     SetReasoning {
         /// Unset leaves it to the model.
@@ -126,12 +140,25 @@ impl AgentId {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventKind {
-    /// A turn began. Exactly one `turn_ended` will follow.
+    /// A turn of the main agent began. Exactly one `turn_ended` will follow.
     TurnStarted {
         /// The id of the conversation, if it is stored.
         session: Option<String>,
         /// The model that will answer.
         model: ModelId,
+    },
+    /// The first event of a subagent. It has no turn, prompt or queue events, and exactly one
+    /// `subagent_ended`. Its call ids are unique only among its own.
+    SubagentStarted {
+        /// The main agent's call that started it.
+        call_id: String,
+        /// Its [`Profile::name`](crate::Profile::name).
+        name: String,
+    },
+    /// The last event of a subagent. Its answer is the result of the call that started it.
+    SubagentEnded {
+        /// How it went.
+        status: Status,
     },
     /// The model is being fetched or its server started.
     Progress(Progress),
@@ -141,6 +168,10 @@ pub enum EventKind {
         info: ModelInfo,
         /// The reasoning level that it really uses.
         reasoning: Option<ReasoningLevel>,
+        /// The name of the agent that answers.
+        name: String,
+        /// The model, which is that agent's own if it has one.
+        model: ModelId,
     },
     /// The prompts that are waiting for the next step have changed.
     Queue {
@@ -212,6 +243,31 @@ pub enum EventKind {
         /// The change that it made, as a unified diff.
         diff: Option<String>,
     },
+    /// The model has given its answer, and [`Settings::check`](crate::Settings::check) runs.
+    CheckStarted {
+        /// The line of shell.
+        command: String,
+    },
+    /// The check is over. If it failed and tries are left, the model goes on.
+    CheckFinished {
+        /// Whether it passed.
+        ok: bool,
+        /// What it printed.
+        output: String,
+    },
+    /// A summary is being written. `compacted`, another try or the end of the turn follows.
+    Compacting,
+    /// The model now has a summary in place of the earlier messages. The transcript keeps them.
+    Compacted {
+        /// What it wrote.
+        summary: String,
+        /// About how much of the window the conversation filled.
+        tokens_before: u64,
+        /// About how much it fills now.
+        tokens_after: u64,
+    },
+    /// The answer to [`Op::Context`].
+    Context(ContextUse),
     /// The answer to an undo or a redo, and the second half of a rewind.
     Restored {
         /// Which it was.
@@ -254,6 +310,37 @@ pub enum EventKind {
     },
 }
 
+/// What fills a model's window, in tokens. The parts are estimates, scaled so that together they
+/// match the provider's latest count.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ContextUse {
+    /// The whole window.
+    pub window: u64,
+    /// Mermaid's own system prompt, and the named agent's.
+    pub system: u64,
+    /// The project's instructions and the list of skills.
+    pub instructions: u64,
+    /// The descriptions of the tools.
+    pub tools: u64,
+    /// Prompts, notes, replies and calls.
+    pub messages: u64,
+    /// The text of tool results.
+    pub results: u64,
+    /// Pictures.
+    pub images: u64,
+    /// The input of all the conversation's requests so far.
+    pub sent: u64,
+    /// The part of that which the provider read from its cache.
+    pub cached: u64,
+}
+
+impl ContextUse {
+    /// The parts together.
+    pub fn used(&self) -> u64 {
+        self.system + self.instructions + self.tools + self.messages + self.results + self.images
+    }
+}
+
 /// A way to take file changes back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -287,6 +374,8 @@ pub enum Status {
 pub struct Approval {
     /// What to name in the answer.
     pub id: ApprovalId,
+    /// The name of the subagent that asks. Unset for the main agent.
+    pub subagent: Option<String>,
     /// The call that asks.
     pub call_id: String,
     /// Its tool.

@@ -6,6 +6,12 @@ use serde::{Deserialize, Serialize};
 /// How the loop runs. The default sets no limits and leaves everything to the model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
+    /// The name of the [`Profile`](crate::Profile) to begin with. Unset is `build`, or the one
+    /// that a resumed conversation had.
+    pub agent: Option<String>,
+    /// A line of shell that must pass before a turn is done. The model gets its failures, up to
+    /// five tries. When attended, a turn that changed nothing is not checked.
+    pub check: Option<String>,
     /// How hard the model should think.
     pub reasoning: Option<ReasoningLevel>,
     /// The sampling temperature. Many current models reject one.

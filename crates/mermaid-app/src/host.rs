@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use mermaid_agent::{Host, Rule, Secret};
-use mermaid_core::{ErrorKind, ModelId, ModelInfo, Note, Provider, ProviderError};
+use mermaid_agent::{Briefing, Host, Occasion, Rule, Secret};
+use mermaid_core::{ErrorKind, ModelId, Note, Provider, ProviderError};
 
 use crate::{App, Error, Places, secrets};
 
@@ -34,12 +34,15 @@ impl Host for Machine {
         })
     }
 
-    async fn notes(&self, model: &ModelInfo) -> Vec<Note> {
+    async fn briefing(&self, occasion: Occasion<'_>) -> Briefing {
+        let mut briefing = Briefing::default();
         // The smallest models take a date for part of the task.
-        if model.has_small_window() {
-            return Vec::new();
+        if !occasion.model.has_small_window() {
+            briefing
+                .notes
+                .push(Note::new("date", format!("Today is {}.", jiff::Zoned::now().date())));
         }
-        vec![Note::new("date", format!("Today is {}.", jiff::Zoned::now().date()))]
+        briefing
     }
 
     async fn secrets(&self) -> Vec<Secret> {

@@ -114,6 +114,7 @@ impl App {
             hidden_env: self.key_variables(),
             private: vec![self.places.config.clone(), self.places.data.clone()],
             home: Some(self.places.home.clone()),
+            ..mermaid_tools::Options::new(&self.places.folder)
         }
     }
 
@@ -146,6 +147,7 @@ impl App {
             max_cost_usd: choices.max_cost_usd,
             no_execute: choices.no_execute || headless.is_some_and(|it| it.no_execute),
             attended: choices.attended,
+            ..Settings::default()
         };
         let permissions = Permissions {
             mode: choices.mode.unwrap_or_default(),

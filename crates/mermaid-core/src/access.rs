@@ -30,6 +30,17 @@ pub enum Access {
         /// Whether it is a standard package registry or one of the user's own mirrors.
         registry: bool,
     },
+    /// Download a page.
+    Fetch {
+        /// The name of its machine in lower case, or its address.
+        host: String,
+        /// Whether the whole URL came from the user or a search, so that it carries nothing out.
+        vouched: bool,
+    },
+    /// Put a question to a service that the user set up, and change nothing there.
+    Query,
+    /// See the screen, or use the mouse and keyboard.
+    Desktop,
     /// Have an effect that none of the other kinds describes.
     Other,
 }
@@ -70,7 +81,9 @@ impl Intent {
 
     /// Whether it changes nothing, so that it may run beside other such calls.
     pub fn only_reads(&self) -> bool {
-        self.access.iter().all(|access| matches!(access, Access::Read(_)))
+        let reads =
+            |it: &Access| matches!(it, Access::Read(_) | Access::Fetch { .. } | Access::Query);
+        self.access.iter().all(reads)
     }
 }
 

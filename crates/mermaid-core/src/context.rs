@@ -1,11 +1,12 @@
 //! What a tool is given for one call.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::{Access, CancellationToken, Confinement, Ledger};
+use crate::{Access, CancellationToken, Change, Confinement, Fact, Ledger};
 
 /// The surroundings of one tool call. Tools keep no state of their own about a conversation.
 #[derive(Clone)]
@@ -14,7 +15,8 @@ pub struct ToolContext {
     pub folder: PathBuf,
     /// Fires on an interrupt. A tool should then return what it has within two seconds.
     pub cancel: CancellationToken,
-    /// The most bytes of text worth returning. Anything longer loses its middle.
+    /// The most bytes of text worth returning. Anything longer loses its middle, and is kept whole
+    /// in a file for the model to read.
     pub output_cap: usize,
     /// How to hold in any program that the call starts.
     pub confinement: Confinement,
@@ -52,6 +54,29 @@ pub trait Supervisor: Send + Sync {
     async fn permit(&self, _access: Access) -> bool {
         false
     }
+
+    /// Tells the model something with its next request, such as that a job has ended. This works
+    /// after the call is over too, and never blocks.
+    fn tell(&self, _news: String, _facts: Vec<Fact>) {}
+
+    /// A new file that the model may read, for output that is too long to return.
+    fn output_file(&self) -> Option<OutputFile> {
+        None
+    }
+
+    /// All that the conversation has changed, by commands too, oldest first. Unset if it keeps no
+    /// checkpoints, and then [`Ledger::changes`] is all that is known.
+    async fn changes(&self) -> Option<Vec<Change>> {
+        None
+    }
+}
+
+/// See [`Supervisor::output_file`].
+pub struct OutputFile {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Appends to it at once, with secrets masked.
+    pub writer: Box<dyn fmt::Write + Send>,
 }
 
 struct Unattended;

@@ -31,6 +31,27 @@ pub struct Sighting {
     pub first_unread_line: Option<usize>,
 }
 
+/// One change to one path.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// The real path.
+    pub path: PathBuf,
+    /// What the file held, or where the link led. Unset if there was neither.
+    pub before: Option<ContentHash>,
+    /// The same, afterwards.
+    pub after: Option<ContentHash>,
+}
+
+/// Who came up with a URL, if not the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UrlSource {
+    /// A web search found it.
+    Search,
+    /// The user wrote it.
+    User,
+}
+
 /// Something that a tool learnt or did. Facts are logged, so they outlive the process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,14 +60,23 @@ pub enum Fact {
     /// The model knows this version of a file, by reading it or by writing it.
     Seen(PathBuf, Sighting),
     /// A file or folder was created, changed or removed.
-    Changed(PathBuf),
+    Changed(Change),
+    /// The model was given this URL.
+    Url(String, UrlSource),
+    /// The job with this id runs this command.
+    JobStarted(u32, String),
+    /// The job with this id is over.
+    JobEnded(u32),
 }
 
 /// The facts of one conversation. Tools read it and never write to it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ledger {
     seen: BTreeMap<PathBuf, Sighting>,
-    changed: BTreeSet<PathBuf>,
+    changes: Vec<Change>,
+    urls: BTreeSet<(String, UrlSource)>,
+    running_jobs: BTreeMap<u32, String>,
+    last_job: u32,
 }
 
 impl Ledger {
@@ -54,7 +84,13 @@ impl Ledger {
     pub fn record(&mut self, fact: Fact) {
         match fact {
             Fact::Seen(path, sighting) => drop(self.seen.insert(path, sighting)),
-            Fact::Changed(path) => drop(self.changed.insert(path)),
+            Fact::Changed(change) => self.changes.push(change),
+            Fact::Url(url, source) => drop(self.urls.insert((url, source))),
+            Fact::JobStarted(id, command) => {
+                self.last_job = self.last_job.max(id);
+                self.running_jobs.insert(id, command);
+            }
+            Fact::JobEnded(id) => drop(self.running_jobs.remove(&id)),
         }
     }
 
@@ -63,8 +99,23 @@ impl Ledger {
         self.seen.get(path)
     }
 
-    /// Every path that this conversation's tools have changed.
-    pub fn changed(&self) -> impl Iterator<Item = &Path> {
-        self.changed.iter().map(PathBuf::as_path)
+    /// What the file tools have changed, oldest first.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The URLs that the model was given, as they were written.
+    pub fn urls(&self) -> impl Iterator<Item = (&str, UrlSource)> {
+        self.urls.iter().map(|(url, source)| (url.as_str(), *source))
+    }
+
+    /// The command of each job that has not ended, by id.
+    pub fn running_jobs(&self) -> &BTreeMap<u32, String> {
+        &self.running_jobs
+    }
+
+    /// The highest id that a job has had, or 0.
+    pub fn last_job(&self) -> u32 {
+        self.last_job
     }
 }

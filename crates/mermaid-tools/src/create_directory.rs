@@ -35,7 +35,11 @@ impl Tool for CreateDirectory {
             }
             fs::create_dir_all(&place.real).map_err(|error| place.cannot("create", error))?;
             let output = Output::text(format!("Created the folder {place}."));
-            Ok(output.with_fact(Fact::Changed(place.real)))
+            Ok(output.with_fact(Fact::Changed(mermaid_core::Change {
+                path: place.real,
+                before: None,
+                after: None,
+            })))
         })
         .await
     }

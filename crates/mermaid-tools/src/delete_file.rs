@@ -65,9 +65,14 @@ fn delete(place: &Place, context: &ToolContext) -> Result<Output, ToolError> {
         }
         _ => place.cannot("delete", error),
     })?;
+    let before = file.as_ref().map(TextFile::hash);
     let diff = file.map(|file| Change::erase(place, &file).diff());
     let output = Output { diff, ..Output::text(format!("Deleted {place}.")) };
-    Ok(output.with_fact(Fact::Changed(path.clone())))
+    Ok(output.with_fact(Fact::Changed(mermaid_core::Change {
+        path: path.clone(),
+        before,
+        after: None,
+    })))
 }
 
 /// The text that deleting `place` would lose.

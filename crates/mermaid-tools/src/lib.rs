@@ -18,6 +18,8 @@
 //! ```
 
 mod blocking;
+pub mod brief;
+pub mod commands;
 mod create_directory;
 mod delete_file;
 mod edit;
@@ -57,20 +59,24 @@ pub fn standard(folder: impl AsRef<Path>) -> Result<Toolbox, Error> {
 pub fn toolbox(options: Options) -> Result<Toolbox, Error> {
     let folder = real_folder(options.folder.clone())?;
     let project = real_folder(options.project.clone())?;
-    let tools: Vec<Arc<dyn AnyTool>> = vec![
+    let mut tools: Vec<Arc<dyn AnyTool>> = vec![
         Arc::new(ReadFile { project: project.clone() }),
         Arc::new(WriteFile { project: project.clone() }),
         Arc::new(EditFile { project: project.clone() }),
         Arc::new(DeleteFile { project: project.clone() }),
         Arc::new(CreateDirectory),
         Arc::new(Search { project: project.clone() }),
-        Arc::new(ExecuteCommand::new(Options { project: project.clone(), ..options })),
     ];
+    tools.extend(commands::tools(Options {
+        folder: folder.clone(),
+        project: project.clone(),
+        ..options
+    }));
     Ok(Toolbox { folder, project, tools })
 }
 
 /// Where and how the tools work.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Options {
     /// The working folder, which relative paths and commands start from.
     pub folder: PathBuf,
@@ -82,6 +88,8 @@ pub struct Options {
     pub private: Vec<PathBuf>,
     /// Where the sandbox looks for credentials to hide, build caches to open, and mirrors.
     pub home: Option<PathBuf>,
+    /// Where background commands are listed. Keep a clone to see and stop them.
+    pub jobs: commands::Jobs,
 }
 
 impl Options {
@@ -94,6 +102,7 @@ impl Options {
             hidden_env: Vec::new(),
             private: Vec::new(),
             home: env::home_dir(),
+            jobs: commands::Jobs::default(),
         }
     }
 }

@@ -18,6 +18,8 @@ pub use self::rule::Rule;
 
 /// The name in rules for the hosts that commands connect to.
 pub(crate) const NETWORK: &str = "network";
+/// The name in rules for every tool that sees or drives the desktop.
+const DESKTOP: &str = "desktop";
 
 /// What an agent may do without asking.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -96,7 +98,14 @@ impl Policy {
             Access::Write(path) | Access::Delete(path) => self.judge_change(tool, path),
             Access::Command { line, sandbox } => self.judge_command(tool, line, sandbox),
             Access::Host { name, registry } => self.judge_host(tool, name, *registry),
-            _ => self.judge_other(tool),
+            Access::Fetch { host, vouched } => {
+                self.judge_host(tool, host, *vouched && self.mode() == Mode::Auto)
+            }
+            Access::Query => self.judge_query(tool),
+            Access::Desktop => {
+                self.judge_effect([tool, DESKTOP], "it sees and drives your desktop")
+            }
+            _ => self.judge_effect([tool, tool], "its effects are not known"),
         });
         verdicts.fold(Verdict::Allow, Verdict::and)
     }
@@ -120,7 +129,7 @@ impl Policy {
         &'a self,
         tools: &'a [ToolSpec],
     ) -> impl Iterator<Item = &'a Rule> {
-        let names = [NETWORK, commands::OUTSIDE, paths::READ, paths::WRITE]
+        let names = [NETWORK, DESKTOP, commands::OUTSIDE, paths::READ, paths::WRITE]
             .into_iter()
             .chain(tools.iter().map(|it| it.name.as_str()));
         self.permissions.deny.iter().filter(move |rule| !names.clone().any(|name| rule.names(name)))
@@ -145,7 +154,7 @@ impl Policy {
         }
     }
 
-    fn judge_host(&self, tool: &str, host: &str, registry: bool) -> Verdict {
+    fn judge_host(&self, tool: &str, host: &str, is_open: bool) -> Verdict {
         let covers = |rule: &&Rule| {
             let within = |domain: &String| {
                 let domain = domain.trim_start_matches(['*', '.']).to_lowercase();
@@ -156,7 +165,7 @@ impl Policy {
         };
         if let Some(rule) = self.permissions.deny.iter().find(covers) {
             Verdict::denied_by(rule)
-        } else if registry
+        } else if is_open
             || self.mode() == Mode::Full
             || self.permissions.allow.iter().any(|it| covers(&it))
         {
@@ -168,14 +177,24 @@ impl Policy {
         }
     }
 
-    fn judge_other(&self, tool: &str) -> Verdict {
+    fn judge_query(&self, tool: &str) -> Verdict {
         match self.mode() {
-            Mode::Full => Verdict::Allow,
+            Mode::Full | Mode::Auto => Verdict::Allow,
+            _ if self.permissions.allow.iter().any(|it| it.covers_all_of(tool)) => Verdict::Allow,
             Mode::ReadOnly => Verdict::read_only(),
-            _ if self.permissions.allow.iter().any(|rule| rule.covers_all_of(tool)) => {
-                Verdict::Allow
-            }
-            _ => Verdict::ask("its effects are not known", Rule::new(tool, None)),
+            Mode::Ask => Verdict::ask(self.why_ask(), Rule::new(tool, None)),
+        }
+    }
+
+    /// `names` are the tool's and that of its kind, which is the one to suggest.
+    fn judge_effect(&self, names: [&str; 2], reason: &str) -> Verdict {
+        let covers = |rule: &&Rule| names.iter().any(|name| rule.covers_all_of(name));
+        match (self.permissions.deny.iter().find(covers), self.mode()) {
+            (Some(rule), _) => Verdict::denied_by(rule),
+            (None, Mode::Full) => Verdict::Allow,
+            (None, Mode::ReadOnly) => Verdict::read_only(),
+            _ if self.permissions.allow.iter().any(|it| covers(&it)) => Verdict::Allow,
+            _ => Verdict::ask(reason, Rule::new(names[1], None)),
         }
     }
 }

@@ -177,7 +177,15 @@ impl Step<'_> {
     ) -> Approval {
         self.lasting.approvals_asked += 1;
         let id = ApprovalId(self.lasting.approvals_asked);
-        Approval { id, call_id: call_id.into(), tool: tool.into(), intent, reason, rules }
+        Approval {
+            id,
+            subagent: None,
+            call_id: call_id.into(),
+            tool: tool.into(),
+            intent,
+            reason,
+            rules,
+        }
     }
 
     fn ask(&mut self, batch: &mut Batch, approval: Approval, asker: Asker) {

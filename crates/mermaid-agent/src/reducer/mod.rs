@@ -109,6 +109,9 @@ impl Step<'_> {
             Op::Undo { dry_run } => self.cmds.push(Cmd::Restore(Restore::Undo { dry_run })),
             Op::Redo { dry_run } => self.cmds.push(Cmd::Restore(Restore::Redo { dry_run })),
             Op::Rewind { place } => self.rewind(place),
+            Op::SetAgent { .. } | Op::RefreshTools | Op::Compact { .. } | Op::Context => {
+                self.notice("that is not supported yet")
+            }
             Op::Diff => self.cmds.push(Cmd::Diff),
             Op::Transcript => {
                 let history = &self.lasting.history;

@@ -27,7 +27,12 @@ impl Step<'_> {
             return Next::stop(Status::Failed, error);
         }
         let reasoning = self.lasting.settings.reasoning.and_then(|it| info.nearest_reasoning(it));
-        self.emit(EventKind::ModelReady { info: info.clone(), reasoning });
+        self.emit(EventKind::ModelReady {
+            info: info.clone(),
+            reasoning,
+            name: crate::Profile::DEFAULT.into(),
+            model: model.clone(),
+        });
 
         for call in self.lasting.history.unanswered() {
             self.log(Entry::message(Message::Tool(ToolResult::failure(&call, CRASHED))));

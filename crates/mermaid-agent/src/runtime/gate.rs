@@ -42,7 +42,7 @@ impl Runtime {
         let recording = self.origin().filter(|_| !intent.only_reads());
         self.start(job, async move |tool, context| {
             let call = async {
-                host.before_tool(&invocation.tool, &intent).await.map_err(ToolError::new)?;
+                host.before_tool(&invocation, &intent, &context).await.map_err(ToolError::new)?;
                 if context.cancel.is_cancelled() {
                     return Err(ToolError::new("Not run: the user interrupted."));
                 }

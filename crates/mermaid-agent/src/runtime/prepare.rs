@@ -70,6 +70,10 @@ async fn gather(
     let standard = || prompt::system(&info, !specs.is_empty(), &agent.toolbox.folder);
     let system = agent.system.clone().unwrap_or_else(standard).into();
     let epoch = Epoch { model: provider.model().clone(), system, tools: specs.into() };
-    let notes = agent.host.notes(&info).await;
+    let notes = agent
+        .host
+        .briefing(crate::Occasion { model: &info, is_first: false, unreadable: &[] })
+        .await
+        .notes;
     Ok((Kit { provider, tools }, Prepared { info, epoch, notes }))
 }

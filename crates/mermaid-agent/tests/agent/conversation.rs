@@ -166,11 +166,17 @@ impl Host for Office {
         Ok(self.other.clone())
     }
 
-    async fn notes(&self, _: &ModelInfo) -> Vec<Note> {
-        vec![Note::new("weather", "It rains.")]
+    async fn briefing(&self, _: mermaid_agent::Occasion<'_>) -> mermaid_agent::Briefing {
+        let notes = vec![Note::new("weather", "It rains.")];
+        mermaid_agent::Briefing { notes, ..Default::default() }
     }
 
-    async fn before_tool(&self, _: &str, _: &Intent) -> Result<(), String> {
+    async fn before_tool(
+        &self,
+        _: &mermaid_agent::reducer::Invocation,
+        _: &Intent,
+        _: &mermaid_core::ToolContext,
+    ) -> Result<(), String> {
         Err("Not on a Friday.".into())
     }
 }

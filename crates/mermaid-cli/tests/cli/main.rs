@@ -3,9 +3,15 @@
 #![cfg(unix)]
 
 mod accounts;
+mod agents;
+mod brief;
+mod compaction;
 mod config;
 mod files;
+mod git;
 mod headless;
+mod jobs;
+mod knowledge;
 mod local_models;
 mod permissions;
 mod providers;
@@ -21,7 +27,9 @@ mod terminal;
 mod terminal_input;
 mod terminal_modes;
 mod terminal_settings;
+mod terminal_work;
 mod undo;
+mod web;
 
 use std::process::Child;
 

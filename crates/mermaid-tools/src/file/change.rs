@@ -59,7 +59,12 @@ impl<'a> Change<'a> {
         };
         written.map_err(|error| self.place.cannot("write", error))?;
         let output = Output { diff: Some(self.diff()), ..Output::text(summary) };
-        Ok(output.with_fact(Fact::Changed(path.clone())))
+        let (before, after) = (self.before.map(TextFile::hash), Some(self.after.hash()));
+        Ok(output.with_fact(Fact::Changed(mermaid_core::Change {
+            path: path.clone(),
+            before,
+            after,
+        })))
     }
 
     /// The fact that the model knows the changed file up to `first_unread_line`.

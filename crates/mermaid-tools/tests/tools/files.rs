@@ -93,7 +93,8 @@ async fn the_preview_is_the_diff_that_is_made() {
         let diff = Some(format!("--- {diff}\n"));
         assert_eq!(bench.intent(name, args.clone()).unwrap().diff, diff);
         let output = bench.tool(name).call(&args, &bench.context).await.unwrap();
-        assert_eq!((output.diff, &output.facts[0]), (diff, &Fact::Changed(path.clone())));
+        assert_eq!(output.diff, diff);
+        assert!(matches!(&output.facts[0], Fact::Changed(change) if change.path == path));
     }
 }
 

@@ -3,7 +3,12 @@
 
 #![cfg(test)]
 
+mod brief;
 mod files;
+#[cfg(unix)]
+mod git;
+#[cfg(unix)]
+mod jobs;
 #[cfg(unix)]
 mod paths;
 #[cfg(target_os = "linux")]

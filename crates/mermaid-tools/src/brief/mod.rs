@@ -1,0 +1,1 @@
+//! What a model should know of a project before it begins.
