@@ -26,6 +26,7 @@ mod edit;
 mod edit_file;
 mod execute_command;
 mod file;
+pub mod pdf;
 pub mod picture;
 mod place;
 mod read_file;
@@ -33,6 +34,7 @@ mod sandbox;
 mod search;
 mod shell;
 mod walk;
+pub mod web;
 mod write_file;
 
 use std::path::{Path, PathBuf};
@@ -90,6 +92,10 @@ pub struct Options {
     pub home: Option<PathBuf>,
     /// Where background commands are listed. Keep a clone to see and stop them.
     pub jobs: commands::Jobs,
+    /// What answers `web_search`. Without one, that tool is not offered.
+    pub search: Option<web::SearchService>,
+    /// How `read_file` and `web_fetch` read a PDF.
+    pub pdf: pdf::Reader,
 }
 
 impl Options {
@@ -103,6 +109,8 @@ impl Options {
             private: Vec::new(),
             home: env::home_dir(),
             jobs: commands::Jobs::default(),
+            search: None,
+            pdf: pdf::Reader::None,
         }
     }
 }

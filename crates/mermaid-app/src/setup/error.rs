@@ -55,6 +55,11 @@ pub enum SetupError {
     Import { repo: String, cause: ProviderError },
     #[error("could not use {} ({cause}): check its permissions and the free space", path.display())]
     File { path: PathBuf, cause: io::Error },
+    #[error(
+        "Podman is not installed: get it from https://podman.io, or set web.searxng_url to a \
+         SearXNG that you run"
+    )]
+    NoPodman,
     /// Ollama works, but its registry did not deliver.
     #[error(transparent)]
     Pull(ProviderError),

@@ -8,6 +8,7 @@ mod install;
 mod local;
 mod machine;
 mod ranked;
+mod search;
 
 use std::path::PathBuf;
 
