@@ -30,7 +30,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use mermaid_core::CancellationToken;
+use mermaid_core::{CancellationToken, Change};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -189,6 +189,19 @@ impl Checkpoints {
         let Some((vault, history)) = self.history()? else { return Ok(String::new()) };
         let records = history.since(conversation, 0).map(|it| it.records).unwrap_or_default();
         Ok(diff::render(&records, &vault.objects))
+    }
+
+    /// A conversation's changes to files and links that are not undone, oldest first. A call that
+    /// is under way does not count. A file that was not copied has a hash that matches no content.
+    pub fn changes(&self, conversation: &str) -> Result<Vec<Change>, Error> {
+        let Some((_vault, history)) = self.history()? else { return Ok(Vec::new()) };
+        let records = history.since(conversation, 0).map(|it| it.records).unwrap_or_default();
+        let changes = records.iter().flat_map(|it| &it.changes).map(|it| Change {
+            path: self.project().root.join(&it.path),
+            before: it.before.hash(),
+            after: it.after.hash(),
+        });
+        Ok(changes.filter(|it| it.before.is_some() || it.after.is_some()).collect())
     }
 
     fn reverse(

@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use mermaid_core::ContentHash;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Objects;
@@ -93,6 +94,16 @@ impl State {
 
     pub(super) fn content(&self) -> Option<&Content> {
         if let Self::File(content) = self { Some(content) } else { None }
+    }
+
+    /// Of a file's bytes or a link's target.
+    pub(super) fn hash(&self) -> Option<ContentHash> {
+        match self {
+            Self::Absent | Self::Folder { .. } => None,
+            Self::File(content) => serde_json::from_value(content.hash.to_string().into()).ok(),
+            Self::Link(target) => Some(ContentHash::of(target.as_os_str().as_encoded_bytes())),
+            Self::Uncovered { stamp, .. } => Some(ContentHash::of(&stamp.to_le_bytes())),
+        }
     }
 
     pub(super) fn gap(&self) -> Option<Gap> {

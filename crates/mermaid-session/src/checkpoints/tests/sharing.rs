@@ -94,3 +94,25 @@ fn work_done_long_after_a_command_was_cut_short_is_not_undone() {
         ["restored gone", CUT_SHORT, "edited (changed long after the command was cut short)"]
     );
 }
+
+#[test]
+fn a_conversations_changes_are_listed_from_inside_a_call_without_those_undone() {
+    let scene = Scene::new("printf 1 > a");
+    assert_eq!(scene.checkpoints.changes("ours").unwrap(), []);
+    scene.command(1, "printf 2 > a; mkdir d; ln -s a d/link");
+    scene.call("theirs", 1, Reach::Project, "printf 1 > theirs");
+    scene.call("ours", 2, scene.paths(&["a"]), "rm a");
+    scene.command(3, "printf 1 > undone");
+    scene.undo();
+
+    let _open = begin(&scene.checkpoints, "ours", 4, Reach::Project);
+    let hash = |text: Option<&str>| text.map(|it| mermaid_core::ContentHash::of(it.as_bytes()));
+    let expected =
+        [("a", Some("1"), Some("2")), ("d/link", None, Some("a")), ("a", Some("2"), None)];
+    let expected = expected.map(|(name, before, after)| mermaid_core::Change {
+        path: scene.project.join(name),
+        before: hash(before),
+        after: hash(after),
+    });
+    assert_eq!(scene.checkpoints.changes("ours").unwrap(), expected);
+}
