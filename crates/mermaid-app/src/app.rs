@@ -53,10 +53,12 @@ impl App {
         Ok(())
     }
 
-    /// Lets the [`untrusted`](Self::untrusted) settings take effect from the next load on, until
-    /// they change.
-    pub fn trust(&self) -> Result<(), Error> {
-        self.untrusted.iter().try_for_each(|settings| trust::grant(settings, &self.places))
+    /// Lets the [`untrusted`](Self::untrusted) settings take effect from the next load on, and the
+    /// project's agents use hosted models, until they change. Returns all that, to show the user.
+    pub fn trust(&self) -> Result<Vec<String>, Error> {
+        self.untrusted.iter().try_for_each(|settings| trust::grant(settings, &self.places))?;
+        let agents = Self::load(&self.places.folder)?.trust_agents()?;
+        Ok(self.untrusted.iter().cloned().chain(agents).collect())
     }
 }
 

@@ -45,6 +45,14 @@ pub enum Error {
         /// The providers that exist.
         known: String,
     },
+    /// No agent has this name.
+    #[error("there is no agent `{name}`: use one of {known}, or write .mermaid/agents/NAME.md")]
+    UnknownAgent {
+        /// What was named.
+        name: String,
+        /// The agents that exist.
+        known: String,
+    },
     /// A model from huggingface.co was named before it was imported.
     #[error("hf:{0} has not been imported: run `mermaid setup --model hf:{0}`")]
     NotImported(String),

@@ -37,7 +37,12 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Error> {
 pub(crate) fn read_loosely(path: &Path) -> String {
     let is_small_file = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= MAX_BYTES);
     let bytes = if is_small_file { fs::read(path).unwrap_or_default() } else { Vec::new() };
-    encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+    decode_loosely(&bytes)
+}
+
+/// Text with `\n` for line ends. A byte order mark picks the encoding.
+pub(crate) fn decode_loosely(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Replaces a file's text by what `change` makes of it, whole or not at all. Other Mermaids wait

@@ -2,23 +2,29 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
-use mermaid_agent::{Briefing, Host, Occasion, Rule, Secret};
+use mermaid_agent::{Briefing, Host, Occasion, Profile, Rule, Secret};
 use mermaid_core::{ErrorKind, ModelId, Note, Provider, ProviderError};
 
+use crate::knowledge::Knowledge;
 use crate::{App, Error, Places, secrets};
 
 pub(crate) struct Machine {
     app: App,
+    knowledge: Mutex<Knowledge>,
     /// The secrets that are looked up once, and the folders whose `.env` files are read each time.
     secret_sources: OnceLock<(Vec<Secret>, BTreeSet<PathBuf>)>,
 }
 
 impl Machine {
     pub(crate) fn new(app: App) -> Self {
-        Self { app, secret_sources: OnceLock::new() }
+        Self { knowledge: Knowledge::new(&app).into(), app, secret_sources: OnceLock::new() }
+    }
+
+    fn knowledge(&self) -> MutexGuard<'_, Knowledge> {
+        self.knowledge.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -34,8 +40,12 @@ impl Host for Machine {
         })
     }
 
+    async fn agents(&self) -> Vec<Profile> {
+        self.knowledge().agents()
+    }
+
     async fn briefing(&self, occasion: Occasion<'_>) -> Briefing {
-        let mut briefing = Briefing::default();
+        let mut briefing = self.knowledge().briefing(occasion);
         // The smallest models take a date for part of the task.
         if !occasion.model.has_small_window() {
             briefing

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use mermaid_agent::{Agent, Conversation, Mode, Permissions, Rule, Settings};
+use mermaid_agent::{Agent, Conversation, Mode, Permissions, Profile, Rule, Settings};
 use mermaid_core::{ModelId, ReasoningLevel};
 use mermaid_session::{Entry, Restored, Saved, Store};
+use mermaid_tools::commands::Jobs;
 
 use crate::host::Machine;
 use crate::setup::Guide;
@@ -17,6 +18,10 @@ pub struct Choices<'a> {
     pub model: Option<ModelChoice>,
     /// How hard it thinks.
     pub reasoning: Option<ReasoningLevel>,
+    /// The name of the agent to talk to. A resumed conversation otherwise keeps its own.
+    pub agent: Option<String>,
+    /// A line of shell that must pass before a turn is done.
+    pub check: Option<String>,
     /// The permission mode.
     pub mode: Option<Mode>,
     /// More rules to allow.
@@ -50,6 +55,10 @@ pub struct Opened {
     pub conversation: Conversation,
     /// The model that it begins with.
     pub model: ModelId,
+    /// The name of the agent that it begins with.
+    pub agent: String,
+    /// Its background commands.
+    pub jobs: Jobs,
     /// The permission mode that it begins in.
     pub mode: Mode,
     /// The reasoning level that it asks for.
@@ -74,6 +83,7 @@ impl App {
             ));
         }
 
+        let profile = self.agent_named(choices.agent.as_deref().unwrap_or(Profile::DEFAULT))?;
         let choice = match choices.model.clone().or_else(|| last_model(saved.as_ref()?)) {
             None => self.default_model()?,
             chosen => chosen,
@@ -84,12 +94,14 @@ impl App {
         };
         let reasoning = choices.reasoning.or(self.reasoning_for(&model));
         let mode = choices.mode.unwrap_or(self.config.permissions.mode);
-        let agent = self.agent(&model, Choices { reasoning, mode: Some(mode), ..choices }).await?;
+        let (name, jobs) = (choices.agent.as_ref().map(|_| profile.name.clone()), Jobs::default());
+        let choices = Choices { reasoning, mode: Some(mode), agent: name, ..choices };
+        let agent = self.agent(&model, choices, jobs.clone()).await?;
         let conversation = match saved {
             Some(saved) => agent.resume(saved),
             None => agent.spawn(),
         };
-        Ok(Opened { conversation, model, mode, reasoning, warnings })
+        Ok(Opened { conversation, model, agent: profile.name, jobs, mode, reasoning, warnings })
     }
 
     /// This project's conversations.
@@ -128,7 +140,12 @@ impl App {
         })
     }
 
-    async fn agent(&self, model: &ModelId, choices: Choices<'_>) -> Result<Agent, Error> {
+    async fn agent(
+        &self,
+        model: &ModelId,
+        choices: Choices<'_>,
+        jobs: Jobs,
+    ) -> Result<Agent, Error> {
         let provider = self.provider(model)?;
         if choices.max_cost_usd.is_some() && provider.prepare(&|_| {}).await?.price.is_none() {
             return Err(Error::UnknownPrice(model.clone()));
@@ -136,6 +153,8 @@ impl App {
         let config = &self.config;
         let headless = (!choices.attended).then_some(&config.non_interactive);
         let settings = Settings {
+            agent: choices.agent,
+            check: choices.check,
             reasoning: choices.reasoning,
             temperature: config.default_model.temperature,
             max_tokens: headless
@@ -147,17 +166,17 @@ impl App {
             max_cost_usd: choices.max_cost_usd,
             no_execute: choices.no_execute || headless.is_some_and(|it| it.no_execute),
             attended: choices.attended,
-            ..Settings::default()
         };
+        let allow = config.permissions.allow.iter().cloned().chain(choices.allow);
         let permissions = Permissions {
             mode: choices.mode.unwrap_or_default(),
-            allow: [config.permissions.allow.clone(), choices.allow].concat(),
+            allow: allow.chain(self.places.rule_for_skills()).collect(),
             deny: config.permissions.deny.clone(),
             read_anywhere: true,
             home: Some(self.places.home.clone()),
             private: self.places.private(),
         };
-        let tools = mermaid_tools::toolbox(self.tool_options())?;
+        let tools = mermaid_tools::toolbox(mermaid_tools::Options { jobs, ..self.tool_options() })?;
         let builder =
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
         Ok(builder.store(self.store()).host(Machine::new(self.clone())).build())

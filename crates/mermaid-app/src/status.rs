@@ -9,6 +9,7 @@ use mermaid_tools::SandboxStatus;
 use serde::Serialize;
 
 use crate::endpoints::OLLAMA;
+use crate::knowledge::Knowledge;
 use crate::{App, ModelChoice};
 
 /// What works, and how to mend what does not.
@@ -65,6 +66,7 @@ impl App {
             ));
         }
         checks.push(check_sandbox());
+        checks.extend(self.check_knowledge());
         Status { checks }
     }
 
@@ -86,6 +88,37 @@ impl App {
             }
             None => check("settings", Health::Ok, found.join(", ")),
         }
+    }
+
+    fn check_knowledge(&self) -> Vec<Check> {
+        type List = fn(&mut Knowledge) -> Vec<String>;
+        let kinds: [(_, List, _); 4] = [
+            ("instructions", |it| it.instruction_files(), "`/init` writes MERMAID.md"),
+            (
+                "skills",
+                |it| it.skills().into_keys().map(|it| it.1).collect(),
+                "add .mermaid/skills/NAME/SKILL.md",
+            ),
+            (
+                "commands",
+                |it| it.commands().into_iter().map(|it| it.name).collect(),
+                "add .mermaid/commands/NAME.md",
+            ),
+            (
+                "agents",
+                |it| it.agents().into_iter().map(|it| it.name).collect(),
+                "add .mermaid/agents/NAME.md",
+            ),
+        ];
+        let (mut knowledge, mut checks) = (Knowledge::new(self), Vec::new());
+        for (kind, list, advice) in kinds {
+            checks.push(match list(&mut knowledge) {
+                names if names.is_empty() => check(kind, Health::Off, format!("none: {advice}")),
+                names => check(kind, Health::Ok, names.join(", ")),
+            });
+            checks.extend(knowledge.notices.drain(..).map(|it| check(kind, Health::Fault, it)));
+        }
+        checks
     }
 
     fn check_model(&self) -> Check {

@@ -53,7 +53,7 @@ pub(crate) enum Command {
     },
     /// Write a commented config
     Init,
-    /// Let this project's config take full effect
+    /// Let this project's config and agents take full effect
     Trust,
     /// Take back the last turn's file changes in this project
     Undo(UndoArgs),
@@ -73,6 +73,9 @@ pub(crate) struct RunArgs {
     /// Show the model this picture too; may be repeated
     #[arg(long, value_name = "FILE")]
     pub(crate) image: Vec<PathBuf>,
+    /// Go on until this command passes, for up to five tries
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
     /// Make at most this many requests to the model
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_steps: Option<u32>,
@@ -96,6 +99,9 @@ pub(crate) struct SessionArgs {
     /// How hard it thinks: none, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "LEVEL")]
     reasoning: Option<ReasoningLevel>,
+    /// Who answers: build, plan, review, explore, or one in .mermaid/agents
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// What runs unasked: read-only, ask, auto or full
     #[arg(long, value_name = "MODE")]
     permissions: Option<Mode>,
@@ -160,6 +166,7 @@ impl Cli {
 impl RunArgs {
     pub(crate) fn choices<'a>(self) -> Choices<'a> {
         Choices {
+            check: self.check,
             max_steps: self.max_steps,
             max_cost_usd: self.max_cost,
             no_execute: self.no_execute,
@@ -173,6 +180,7 @@ impl SessionArgs {
         Choices {
             model: self.model,
             reasoning: self.reasoning,
+            agent: self.agent,
             mode: self.permissions,
             allow: self.allow,
             resume: self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest)),

@@ -22,10 +22,9 @@ pub(crate) fn init(folder: &Path) -> Result<ExitCode> {
 pub(crate) fn trust(folder: &Path) -> Result<ExitCode> {
     let app = App::load(folder)?;
     let project = app.places.project.display();
-    app.trust()?;
-    match &app.untrusted {
-        Some(settings) => done(&format!("Trusted in {project}, until they change:\n\n{settings}")),
-        None => done(&format!("Nothing in {project} is waiting for trust.")),
+    match app.trust()?.join("\n").as_str() {
+        "" => done(&format!("Nothing in {project} is waiting for trust.")),
+        trusted => done(&format!("Trusted in {project}, until they change:\n\n{trusted}")),
     }
 }
 

@@ -1,9 +1,10 @@
-//! The prompt: the arguments, and whatever is piped in.
+//! The prompt: the arguments or the command that they name, and whatever is piped in.
 
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use mermaid_app::App;
 use mermaid_core::text;
 use tokio::sync::oneshot;
 
@@ -14,10 +15,11 @@ use crate::exit::Usage;
 const WAIT_FOR_FIRST_BYTE: Duration = Duration::from_secs(3);
 const MAX_PIPED: u64 = 10_000_000;
 
-pub(crate) async fn prompt(words: &[String], console: &Console) -> Result<String> {
+pub(crate) async fn prompt(app: &App, words: &[String], console: &Console) -> Result<String> {
     let (dashes, words): (Vec<_>, Vec<_>) =
         words.iter().map(String::as_str).partition(|it| *it == "-");
-    let mut prompt = words.join(" ");
+    let line = words.join(" ");
+    let mut prompt = app.expand_command(&line).await?.map_or(line, |command| command.text);
     if !dashes.is_empty() || !io::stdin().is_terminal() {
         let piped = piped(!dashes.is_empty(), console).await?;
         if !piped.trim().is_empty() {

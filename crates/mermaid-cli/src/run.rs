@@ -45,7 +45,7 @@ pub(crate) async fn run(folder: &Path, args: RunArgs, console: &Console) -> Resu
 async fn start(app: &App, args: RunArgs, console: &Console) -> Result<Opened> {
     let images = args.image.iter().map(|file| images::from_file(&app.places.folder.join(file)));
     let images = images.collect::<Result<_, _>>()?;
-    let prompt = Prompt { images, ..input::prompt(&args.prompt, console).await?.into() };
+    let prompt = Prompt { images, ..input::prompt(app, &args.prompt, console).await?.into() };
     let guide = TerminalGuide { console, yes: true };
     let set_up = args.setup.then_some(&guide as _);
     let opened = app.open(Choices { set_up, ..args.choices() }).await?;
