@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use mermaid_tools::pdf;
+
 use crate::config::layers::{self, Layer, MODEL_VARIABLE};
 use crate::config::{Config, trust};
 use crate::{Error, ModelChoice, Places};
@@ -15,6 +17,8 @@ pub struct App {
     pub config: Config,
     /// The project's settings that are ignored until it is trusted, as TOML.
     pub untrusted: Option<String>,
+    /// How the tools read PDFs. They refuse them until this is set.
+    pub pdf: pdf::Reader,
 }
 
 impl App {
@@ -44,12 +48,12 @@ impl App {
             &std::env::var(MODEL_VARIABLE).unwrap_or_default(),
             MODEL_VARIABLE,
         )?;
-        Ok(Self { config: settings.config()?, places, untrusted })
+        Ok(Self { config: settings.config()?, places, untrusted, pdf: pdf::Reader::None })
     }
 
     /// Reads the settings again.
     pub fn reload(&mut self) -> Result<(), Error> {
-        *self = Self::load(&self.places.folder)?;
+        *self = Self { pdf: self.pdf.clone(), ..Self::load(&self.places.folder)? };
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use mermaid_providers::{Compat, Endpoint, vendors};
+use mermaid_tools::web::SearchService;
 
 use crate::config::Config;
 use crate::fact_cache::DiskCache;
@@ -16,6 +17,17 @@ impl App {
     /// The name of every provider: the built-in ones, local ones first, then the user's own.
     pub fn providers(&self) -> Vec<String> {
         names(&self.config)
+    }
+
+    /// The user's own SearXNG, else Ollama Cloud if there is a key for it.
+    pub(crate) fn search_service(&self) -> Option<SearchService> {
+        match self.config.web.searxng_url.as_deref().map(str::trim) {
+            None | Some("") => {
+                let cloud = self.endpoint(OLLAMA).ok()?.cloud()?;
+                Some(SearchService::OllamaCloud { key: cloud.api_key?, url: cloud.base_url })
+            }
+            Some(url) => Some(SearchService::Searxng { url: url.into() }),
+        }
     }
 
     pub(crate) fn endpoint(&self, name: &str) -> Result<Endpoint, Error> {

@@ -59,22 +59,23 @@ pub(crate) fn update(
 
 /// Writes a file that only its owner can read, and the folders above it.
 pub(crate) fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
-    create_folder_of(path)?;
+    create_private_folder(&path.with_file_name(""))?;
     replace(path, content)
 }
 
 fn lock_beside(path: &Path) -> io::Result<File> {
-    create_folder_of(path)?;
+    create_private_folder(&path.with_file_name(""))?;
     let lock = File::create(path.with_file_name(".lock"))?;
     lock.lock()?;
     Ok(lock)
 }
 
-fn create_folder_of(path: &Path) -> io::Result<()> {
+/// Makes a folder that only its owner can open, and those above it.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     let mut folder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(path.with_file_name(""))
+    folder.recursive(true).create(path)
 }
 
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -2,25 +2,36 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use async_trait::async_trait;
-use mermaid_agent::{Briefing, Host, Occasion, Profile, Rule, Secret};
-use mermaid_core::{ErrorKind, ModelId, Note, Provider, ProviderError};
+use mermaid_agent::reducer::Invocation;
+use mermaid_agent::{Briefing, Host, NamedFile, Occasion, Profile, Prompt, Rule, Secret};
+use mermaid_core::{ErrorKind, Intent, ModelId, Note, Provider, ProviderError, ToolContext};
+use mermaid_tools::brief;
 
+use crate::hooks::Hooks;
 use crate::knowledge::Knowledge;
-use crate::{App, Error, Places, secrets};
+use crate::{App, Error, Places, project, scratch, secrets};
 
 pub(crate) struct Machine {
     app: App,
     knowledge: Mutex<Knowledge>,
+    hooks: Hooks,
+    swept: Once,
     /// The secrets that are looked up once, and the folders whose `.env` files are read each time.
     secret_sources: OnceLock<(Vec<Secret>, BTreeSet<PathBuf>)>,
 }
 
 impl Machine {
     pub(crate) fn new(app: App) -> Self {
-        Self { knowledge: Knowledge::new(&app).into(), app, secret_sources: OnceLock::new() }
+        Self {
+            knowledge: Knowledge::new(&app).into(),
+            app,
+            hooks: Hooks::default(),
+            swept: Once::new(),
+            secret_sources: OnceLock::new(),
+        }
     }
 
     fn knowledge(&self) -> MutexGuard<'_, Knowledge> {
@@ -52,7 +63,43 @@ impl Host for Machine {
                 .notes
                 .push(Note::new("date", format!("Today is {}.", jiff::Zoned::now().date())));
         }
+        let request = brief::Request {
+            folder: self.app.places.folder.clone(),
+            project: self.app.places.project.clone(),
+            window: occasion.model.context_window,
+            max_files: self.app.config.context.max_files,
+            unreadable: occasion.unreadable.into(),
+            is_first: occasion.is_first,
+        };
+        briefing.slow_notes = brief::notes(request);
         briefing
+    }
+
+    async fn named_files(&self, prompt: &Prompt) -> Vec<NamedFile> {
+        let Places { folder, project, .. } = &self.app.places;
+        let attached = project::attached_paths(prompt);
+        let files = brief::named_files(&prompt.text, folder, project, &attached).await;
+        let named =
+            |brief::NamedFile { name, path, parts, facts }| NamedFile { name, path, parts, facts };
+        files.into_iter().map(named).collect()
+    }
+
+    async fn before_tool(
+        &self,
+        call: &Invocation,
+        intent: &Intent,
+        context: &ToolContext,
+    ) -> Result<(), String> {
+        // Only calls add to the scratch folder, so a start need not wait for this.
+        self.swept.call_once(|| {
+            let folder = scratch::folder(&self.app.places);
+            tokio::task::spawn_blocking(move || scratch::sweep(&folder));
+        });
+        self.hooks.before_tool(&self.app, call, intent, context).await
+    }
+
+    async fn after_edit(&self, files: &[PathBuf], context: &ToolContext) -> Option<String> {
+        self.hooks.after_edit(&self.app, files, context).await
     }
 
     async fn secrets(&self) -> Vec<Secret> {

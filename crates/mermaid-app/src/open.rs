@@ -9,7 +9,7 @@ use mermaid_tools::commands::Jobs;
 
 use crate::host::Machine;
 use crate::setup::Guide;
-use crate::{App, Error, ModelChoice};
+use crate::{App, Error, ModelChoice, hooks, scratch};
 
 /// What the command line or a frontend decides. Whatever is unset comes from the settings.
 #[derive(Clone, Default)]
@@ -126,6 +126,8 @@ impl App {
             hidden_env: self.key_variables(),
             private: vec![self.places.config.clone(), self.places.data.clone()],
             home: Some(self.places.home.clone()),
+            search: self.search_service(),
+            pdf: self.pdf.clone(),
             ..mermaid_tools::Options::new(&self.places.folder)
         }
     }
@@ -154,7 +156,7 @@ impl App {
         let headless = (!choices.attended).then_some(&config.non_interactive);
         let settings = Settings {
             agent: choices.agent,
-            check: choices.check,
+            check: hooks::line(&choices.check.or(config.hooks.check.clone())).map(String::from),
             reasoning: choices.reasoning,
             temperature: config.default_model.temperature,
             max_tokens: headless
@@ -179,6 +181,7 @@ impl App {
         let tools = mermaid_tools::toolbox(mermaid_tools::Options { jobs, ..self.tool_options() })?;
         let builder =
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
+        let builder = builder.scratch(scratch::folder(&self.places));
         Ok(builder.store(self.store()).host(Machine::new(self.clone())).build())
     }
 }

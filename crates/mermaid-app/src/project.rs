@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::{App, images};
 
 const MAX_FILES: usize = 100_000;
+const ATTACHED: &str = "Attached ";
 
 impl App {
     /// The files in the working folder that are not ignored, as relative paths. This blocks.
@@ -28,7 +29,7 @@ impl App {
             match reader.call(&json!({"path": path}), &context).await {
                 Ok(output) => prompt
                     .attachments
-                    .push(format!("Attached {path}:\n{}", Part::join_text(&output.parts))),
+                    .push(format!("{ATTACHED}{path}:\n{}", Part::join_text(&output.parts))),
                 Err(_) if !self.places.folder.join(path).is_file() => {}
                 Err(error) => match images::from_file(&self.places.folder.join(path)) {
                     Ok(image) => prompt.images.push(image),
@@ -87,4 +88,10 @@ impl App {
             changed => format!("{branch}, {changed} changed"),
         })
     }
+}
+
+/// The paths that [`App::attach`] has put into `prompt` as text.
+pub(crate) fn attached_paths(prompt: &Prompt) -> Vec<String> {
+    let path = |text: &String| Some(text.strip_prefix(ATTACHED)?.split_once(":\n")?.0.into());
+    prompt.attachments.iter().filter_map(path).collect()
 }

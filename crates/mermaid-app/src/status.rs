@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use mermaid_core::ErrorKind;
 use mermaid_providers::Endpoint;
 use mermaid_tools::SandboxStatus;
+use mermaid_tools::web::SearchService;
 use serde::Serialize;
 
 use crate::endpoints::OLLAMA;
@@ -66,6 +67,7 @@ impl App {
             ));
         }
         checks.push(check_sandbox());
+        checks.push(self.check_search());
         checks.extend(self.check_knowledge());
         Status { checks }
     }
@@ -88,6 +90,19 @@ impl App {
             }
             None => check("settings", Health::Ok, found.join(", ")),
         }
+    }
+
+    fn check_search(&self) -> Check {
+        let (health, detail) = match self.search_service() {
+            Some(SearchService::Searxng { .. }) => (Health::Ok, "through SearXNG"),
+            Some(SearchService::OllamaCloud { .. }) => (Health::Ok, "through Ollama Cloud"),
+            None => (
+                Health::Off,
+                "`mermaid setup search` starts a local SearXNG; or set web.searxng_url, or use \
+                 Ollama Cloud's with `mermaid login ollama`",
+            ),
+        };
+        check("web search", health, detail)
     }
 
     fn check_knowledge(&self) -> Vec<Check> {

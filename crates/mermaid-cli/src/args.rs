@@ -9,6 +9,8 @@ use mermaid_app::config::OutputFormat;
 use mermaid_app::{Choices, ModelChoice, Resume};
 use mermaid_core::ReasoningLevel;
 
+pub(crate) const EXTRACT_PDF: &str = "extract-pdf";
+
 /// An AI coding agent for the terminal, local first.
 #[derive(Parser)]
 #[command(name = "mermaid", version)]
@@ -40,11 +42,11 @@ pub(crate) enum Command {
         after_help = "Exit codes: 0 done, 1 failed, 2 usage or config error, 3 limit, 4 blocked, 130 interrupted."
     )]
     Run(RunArgs),
-    /// Get a working local model
+    /// Get a working local model, or with `search` a local search engine
     Setup(SetupArgs),
     /// List the models of every usable provider
     List(ReportArgs),
-    /// Check the settings, the providers and the sandbox
+    /// Check the settings, the providers, the sandbox and the project's files
     Status(ReportArgs),
     /// Check a provider's key and store it
     Login {
@@ -59,6 +61,9 @@ pub(crate) enum Command {
     Undo(UndoArgs),
     /// Take back the last undo
     Redo(UndoArgs),
+    /// Read one PDF for another Mermaid, which a bad one then cannot crash
+    #[command(hide = true, name = EXTRACT_PDF)]
+    ExtractPdf,
 }
 
 #[derive(Args)]
@@ -118,6 +123,9 @@ pub(crate) struct SessionArgs {
 
 #[derive(Args)]
 pub(crate) struct SetupArgs {
+    /// Start SearXNG in a rootless Podman container instead, for web search
+    #[arg(value_name = "search", value_parser = ["search"], hide_possible_values = true, conflicts_with = "model")]
+    pub(crate) search: Option<String>,
     /// Install and download without asking
     #[arg(short, long)]
     pub(crate) yes: bool,

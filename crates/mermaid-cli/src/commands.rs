@@ -2,14 +2,15 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::{env, io};
 
 use anyhow::Result;
 use mermaid_agent::Restored;
 use mermaid_app::setup::Guide;
-use mermaid_app::{App, Places};
+use mermaid_app::{App, Places, pdf};
 use mermaid_core::{Progress, async_trait};
 
-use crate::args::{SetupArgs, UndoArgs};
+use crate::args::{EXTRACT_PDF, SetupArgs, UndoArgs};
 use crate::console::{self, Console};
 use crate::{exit, signals};
 
@@ -30,13 +31,34 @@ pub(crate) fn trust(folder: &Path) -> Result<ExitCode> {
 
 pub(crate) async fn setup(folder: &Path, args: SetupArgs, console: &Console) -> Result<ExitCode> {
     let (app, guide) = (App::load(folder)?, TerminalGuide { console, yes: args.yes });
-    let outcome = signals::stop_token()?.run_until_cancelled(app.set_up(args.model, &guide)).await;
+    let work = async {
+        if args.search.is_some() {
+            let url = app.set_up_search(&guide).await?;
+            let saved = app.places.save_setting(&["web", "searxng_url"], Some(&url));
+            return anyhow::Ok((format!("Web search is ready, through SearXNG at {url}."), saved));
+        }
+        let model = app.set_up(args.model, &guide).await?;
+        let ready = format!("{model} is ready. Try: mermaid run \"what is in this folder?\"");
+        Ok((ready, app.places.save_model(&model)))
+    };
+    let outcome = signals::stop_token()?.run_until_cancelled(work).await;
     console.clear();
-    let Some(model) = outcome.transpose()? else { return Ok(exit::INTERRUPTED.into()) };
-    if let Err(error) = app.places.save_model(&model) {
+    let Some((ready, saved)) = outcome.transpose()? else { return Ok(exit::INTERRUPTED.into()) };
+    if let Err(error) = saved {
         console.warn(&format!("it could not be saved as your default: {error}"));
     }
-    done(&format!("{model} is ready. Try: mermaid run \"what is in this folder?\""))
+    done(&ready)
+}
+
+/// The app for a conversation. Its PDFs are read by another copy of this program.
+pub(crate) fn load_for_work(folder: &Path) -> Result<App, mermaid_app::Error> {
+    let helper = |program| pdf::Reader::Helper { program, args: vec![EXTRACT_PDF.into()] };
+    Ok(App { pdf: env::current_exe().map(helper).unwrap_or_default(), ..App::load(folder)? })
+}
+
+pub(crate) fn extract_pdf() -> Result<ExitCode> {
+    pdf::serve(io::stdin().lock(), io::stdout().lock())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub(crate) fn restore(verb: &str, restored: Option<Restored>, args: UndoArgs) -> Result<ExitCode> {

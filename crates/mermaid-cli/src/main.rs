@@ -44,7 +44,7 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
     let folder = &cli.directory;
     let outcome = runtime.block_on(async {
         let Some(command) = cli.command else {
-            let (app, choices) = (App::load(folder)?, cli.session.choices());
+            let (app, choices) = (commands::load_for_work(folder)?, cli.session.choices());
             mermaid_tui::run(Start {
                 app,
                 choices,
@@ -62,6 +62,7 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
             Command::Login { provider } => {
                 providers::login(&App::load(folder)?, provider, console).await
             }
+            Command::ExtractPdf => commands::extract_pdf(),
             Command::Init => commands::init(folder),
             Command::Trust => commands::trust(folder),
             Command::Undo(args) => {

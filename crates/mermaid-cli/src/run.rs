@@ -10,14 +10,14 @@ use mermaid_app::{App, Choices, Opened, images};
 use mermaid_core::CancellationToken;
 
 use crate::args::RunArgs;
-use crate::commands::TerminalGuide;
+use crate::commands::{self, TerminalGuide};
 use crate::console::{self, Console};
 use crate::progress::Narrator;
 use crate::{exit, input, signals};
 
 pub(crate) async fn run(folder: &Path, args: RunArgs, console: &Console) -> Result<ExitCode> {
     let stop = signals::stop_token()?;
-    let app = App::load(folder);
+    let app = commands::load_for_work(folder);
     let configured = app.as_ref().ok().and_then(|app| app.config.non_interactive.output_format);
     let format = args.format.or(configured).unwrap_or_default();
 
@@ -71,11 +71,11 @@ async fn follow(
         (Report::default(), Narrator::new(console, asked_level), Ok(()));
     let mut answered = false;
     while let Some(event) = conversation.next_event().await {
-        narrator.show(&event.kind);
+        narrator.show(&event);
         if format == OutputFormat::Jsonl && printed.is_ok() {
             printed = console::print_json(&event).inspect_err(|_| stop.cancel());
         }
-        if let EventKind::Replied { calls, .. } = &event.kind {
+        if let (AgentId::MAIN, EventKind::Replied { calls, .. }) = (event.agent, &event.kind) {
             answered = calls.is_empty();
         }
         if report.observe(&event) {

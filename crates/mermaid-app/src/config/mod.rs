@@ -37,6 +37,10 @@ pub struct Config {
     pub context: Context,
     /// The terminal app.
     pub ui: Ui,
+    /// Searching the web.
+    pub web: Web,
+    /// Lines of shell that run around the model's work, in the same sandbox as its commands.
+    pub hooks: Hooks,
     /// What runs unasked.
     pub permissions: Permissions,
     /// A server of your own. A built-in name changes that provider.
@@ -105,9 +109,39 @@ pub struct NonInteractive {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Context {
+    /// The most files to name in the project brief. Unset fits them to the window.
+    #[schemars(example = 100)]
+    pub max_files: Option<usize>,
     /// Use no more of the window than this.
     #[schemars(example = 200000)]
     pub max_context_tokens: Option<NonZeroU32>,
+}
+
+/// `[web]`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    /// A SearXNG server, such as `mermaid setup search` starts. Unset uses Ollama Cloud, if it has a key.
+    #[schemars(example = &"http://127.0.0.1:8888")]
+    pub searxng_url: Option<String>,
+}
+
+/// `[hooks]`.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hooks {
+    /// Refuses a call by failing. It gets $MERMAID_TOOL, the paths as "$@" and the arguments as JSON on stdin.
+    #[schemars(example = &"./scripts/guard.sh")]
+    pub before_tool: Option<String>,
+    /// Runs when a tool has written files, which it gets as "$@". The model reads its output.
+    #[schemars(example = &"ruff check --quiet \"$@\"")]
+    pub after_edit: Option<String>,
+    /// The seconds that each of those two may take. Unset is 60.
+    #[schemars(example = 60)]
+    pub timeout: Option<NonZeroU32>,
+    /// Must pass before a task is done, as with --check.
+    #[schemars(example = &"cargo test")]
+    pub check: Option<String>,
 }
 
 /// `[ui]`.

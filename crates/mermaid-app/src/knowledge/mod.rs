@@ -60,8 +60,7 @@ impl Knowledge {
 
     /// The standing notes for a turn, and what is wrong with any file.
     pub(crate) fn briefing(&mut self, occasion: Occasion<'_>) -> Briefing {
-        let limit = self.app.config.context.max_context_tokens.map_or(u32::MAX, |it| it.get());
-        let window = occasion.model.context_window.min(limit) as usize * BYTES_PER_TOKEN;
+        let window = occasion.model.context_window as usize * BYTES_PER_TOKEN;
         self.unreadable = occasion.unreadable.into();
         self.notices.clear();
         let notes = [
