@@ -3,6 +3,7 @@
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 
+use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder};
 
 /// A walk below `root` that honours ignore files, takes in dotfiles and keeps out of `.git`. The
@@ -39,6 +40,14 @@ pub fn project_files(root: &Path, limit: usize) -> Vec<String> {
     let mut paths: Vec<_> = files.filter_map(relative).take(limit).collect();
     paths.sort_unstable();
     paths
+}
+
+/// The matcher for [`ToolContext::unreadable`](mermaid_core::ToolContext::unreadable).
+pub(crate) fn unreadable(globs: &[String]) -> Result<GlobSet, globset::Error> {
+    let build = |glob: &String| {
+        GlobBuilder::new(glob).literal_separator(true).case_insensitive(true).build()
+    };
+    GlobSet::new(globs.iter().map(build).collect::<Result<Vec<_>, _>>()?)
 }
 
 /// The walker would open even a pipe or a device that has the name of an ignore file.

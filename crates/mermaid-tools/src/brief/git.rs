@@ -1,10 +1,117 @@
-//! The state of the project's repository.
+//! The state of the project's repository, whose configuration may be a stranger's.
 
-use super::Request;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
-pub(super) fn branch(request: &Request) -> Option<String> {
-    let head = request.project.join(".git/HEAD");
-    let head = head.is_file().then(|| std::fs::read_to_string(head).ok())??;
-    let branch = head.strip_prefix("ref: refs/heads/").filter(|_| request.window > 8192)?;
-    Some(format!("Git branch: {}", mermaid_core::text::one_line(branch, 80).replace('<', "‹")))
+use mermaid_core::Note;
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+
+use super::{Request, View, fitting, in_background, inert, read_small, series};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_OUTPUT_BYTES: usize = 256 * 1024;
+
+/// The branch that is checked out, read without starting `git`.
+pub(super) fn branch(project: &Path) -> Option<String> {
+    // In a linked work tree or a submodule, `.git` is a file that names the real folder.
+    let link = read_small(&project.join(".git"));
+    let folder = link.as_deref().map_or(Some(".git"), |it| it.trim().strip_prefix("gitdir: "))?;
+    let head = read_small(&project.join(folder).join("HEAD"))?;
+    // A repository that keeps its references in tables has only a placeholder here.
+    let branch = head.trim().strip_prefix("ref: refs/heads/").filter(|it| *it != ".invalid")?;
+    Some(inert(branch, 80))
+}
+
+/// The branch, and what is not committed.
+pub(super) async fn status(request: Request) -> Option<Note> {
+    let mut status = git(&request.project);
+    switch_off_filters(&mut status, &request.project).await?;
+    // Looking into a submodule would start another `git`, under that module's configuration.
+    status.args(["status", "--porcelain", "-z", "--branch", "--ignore-submodules=all"]);
+    status.args(["--no-renames", "--no-ahead-behind", "--untracked-files=normal"]);
+    let output = output(status).await?;
+    in_background(move |_| describe_status(&View::new(request)?, &output)).await
+}
+
+/// The subjects of the latest commits.
+pub(super) async fn commits(request: Request) -> Option<Note> {
+    let mut log = git(&request.project);
+    log.args(["log", "-5", "--no-show-signature", "--format=%s"]);
+    let output = output(log).await?;
+    let subjects = output.lines().map(|subject| format!("- {}", inert(subject, 80)));
+    let subjects = fitting(subjects, request.room() / 8).join("\n");
+    (!subjects.is_empty()).then(|| Note::new("git commits", format!("Latest commits:\n{subjects}")))
+}
+
+fn describe_status(view: &View, output: &str) -> Option<Note> {
+    // The last piece is empty, or else was cut short.
+    let mut records = output.rsplit_once('\0')?.0.split('\0');
+    let branch = records.next()?.strip_prefix("## ")?.split("...").next()?;
+    let mut groups = ["conflicts", "changed", "deleted", "untracked"].map(|it| (it, Vec::new()));
+    for (code, name) in records.filter_map(|record| record.split_at_checked(3)) {
+        let group = match code {
+            "AA " | "DD " => 0,
+            _ if code.contains('U') => 0,
+            _ if code.contains('D') => 2,
+            "?? " => 3,
+            _ => 1,
+        };
+        let path = view.request.project.join(name);
+        if !view.hides(&path) {
+            let slash = if name.ends_with('/') { "/" } else { "" };
+            groups[group].1.push(view.shown(&path) + slash);
+        }
+    }
+    let room = if view.request.max_files == Some(0) { 0 } else { view.request.room() / 12 };
+    let groups = groups.into_iter().filter(|(_, paths)| !paths.is_empty());
+    let lines: String =
+        groups.map(|(title, paths)| format!("\n{title}: {}", series(paths, room))).collect();
+    let state = match output.len() {
+        MAX_OUTPUT_BYTES.. => "too much is uncommitted to count",
+        _ if lines.is_empty() => "nothing is uncommitted",
+        _ => "uncommitted as this turn began",
+    };
+    Some(Note::new("git status", format!("Git ({}): {state}{lines}", inert(branch, 80))))
+}
+
+/// A `git` that takes no lock, fetches nothing, and starts neither a monitor nor a hook.
+fn git(project: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.arg("-C").arg(project).args(["--work-tree=.", "--no-optional-locks", "--no-pager"]);
+    git.args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
+    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("LC_ALL", "C");
+    for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG"] {
+        git.env_remove(variable);
+    }
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+    git
+}
+
+/// `git status` runs filters to compare contents, and no one setting turns them all off. This
+/// gives nothing if one of them might stay on.
+async fn switch_off_filters(status: &mut Command, project: &Path) -> Option<()> {
+    let mut list = git(project);
+    list.args(["config", "--list", "--name-only", "-z"]);
+    let keys = output(list).await.filter(|keys| keys.len() < MAX_OUTPUT_BYTES)?;
+    for key in keys.split('\0').filter(|key| key.starts_with("filter.")) {
+        if key.contains(['=', '\u{fffd}']) {
+            return None;
+        }
+        status.arg("-c").arg(format!("{key}="));
+    }
+    Some(())
+}
+
+/// What `command` prints, up to the limit. Unset if it fails or is too slow.
+async fn output(mut command: Command) -> Option<String> {
+    let mut child = in_background(move |_| command.spawn().ok()).await?;
+    let read = async {
+        let (mut stdout, mut bytes) = (child.stdout.take()?.take(MAX_OUTPUT_BYTES as u64), vec![]);
+        let is_cut = stdout.read_to_end(&mut bytes).await.ok()? == MAX_OUTPUT_BYTES;
+        (is_cut || child.wait().await.ok()?.success()).then_some(bytes)
+    };
+    let bytes = tokio::time::timeout(DEADLINE, read).await.ok()??;
+    Some(String::from_utf8_lossy(&bytes).into())
 }

@@ -4,13 +4,24 @@
 //! [`late_notes`] to its loop. It asks [`named_files`] about each prompt.
 
 mod git;
+mod kinds;
+mod list;
 mod named;
+mod survey;
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::pin::Pin;
 
-use mermaid_core::{CancellationToken, Note};
+use globset::GlobSet;
+use mermaid_core::text::one_line;
+use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};
 pub use named::{NamedFile, named_files};
+
+use crate::walk::unreadable;
+
+const MAX_BYTES: usize = 4096;
+const MAX_READ_BYTES: u64 = 256 * 1024;
 
 /// A note that is being worked out. Nothing happens until it is polled, and dropping it stops it.
 pub type SlowNote = Pin<Box<dyn Future<Output = Option<Note>> + Send>>;
@@ -38,13 +49,112 @@ pub fn notes(request: Request) -> Vec<SlowNote> {
     if !request.is_first {
         return Vec::new();
     }
-    vec![Box::pin(in_background(move |_| Some(Note::new("project", git::branch(&request)?))))]
+    vec![Box::pin(in_background(move |cancel| {
+        let text = View::new(request)?.describe(cancel);
+        (!text.is_empty()).then(|| Note::new("project", text))
+    }))]
 }
 
 /// The notes that no request should wait for, since they run `git`: what is uncommitted, and the
 /// latest commits. Ask before each turn, and send them with the first request they are ready for.
-pub fn late_notes(_request: Request) -> Vec<SlowNote> {
-    Vec::new()
+pub fn late_notes(request: Request) -> Vec<SlowNote> {
+    if request.has_small_window() || !request.project.join(".git").exists() {
+        return Vec::new();
+    }
+    vec![Box::pin(git::status(request.clone())), Box::pin(git::commits(request))]
+}
+
+impl Request {
+    fn has_small_window(&self) -> bool {
+        ModelInfo::new(self.window).has_small_window()
+    }
+
+    /// A thirty-second of the window, at four bytes to a token.
+    fn room(&self) -> usize {
+        (self.window as usize / 8).min(MAX_BYTES)
+    }
+}
+
+/// The project, less what the model may not see.
+struct View {
+    request: Request,
+    unreadable: GlobSet,
+}
+
+impl View {
+    fn new(request: Request) -> Option<Self> {
+        Some(Self { unreadable: unreadable(&request.unreadable).ok()?, request })
+    }
+
+    fn describe(&self, cancel: &CancellationToken) -> String {
+        let Request { folder, project, max_files, .. } = &self.request;
+        let (room, max_files) = (self.request.room(), max_files.unwrap_or(usize::MAX));
+        let survey = || (max_files > 0).then(|| survey::survey(self, cancel)).unwrap_or_default();
+        // The smallest models take anything more for a part of their task.
+        if self.request.has_small_window() {
+            return list::bare(&survey(), max_files, room / 2);
+        }
+        let mut lines = kinds::describe(self, folder);
+        if folder != project {
+            lines.push(format!("The project's root is {}", self.shown(project)));
+            lines.extend(kinds::describe(self, project));
+        }
+        let mut lines = fitting(lines, room / 3);
+        lines.extend(git::branch(project).map(|branch| format!("Git branch: {branch}")));
+        let used: usize = lines.iter().map(|line| line.len() + 1).sum();
+        lines.extend(list::by_folder(&survey(), max_files, room.saturating_sub(used)));
+        lines.join("\n")
+    }
+
+    fn hides(&self, path: &Path) -> bool {
+        is_secret_file(path)
+            || !self.unreadable.is_empty()
+                && path.ancestors().any(|it| self.unreadable.is_match(it))
+    }
+
+    /// A path in the project, from the working folder.
+    fn shown(&self, path: &Path) -> String {
+        let mut bases = self.request.folder.ancestors().enumerate();
+        let from_base = bases.find_map(|(ups, base)| Some((ups, path.strip_prefix(base).ok()?)));
+        let (ups, rest) = from_base.unwrap_or((0, path));
+        word(&("../".repeat(ups) + &rest.to_string_lossy().replace(MAIN_SEPARATOR, "/")))
+    }
+}
+
+/// The text of a small, regular file. A link could lead anywhere, and a pipe might never end.
+fn read_small(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_READ_BYTES)?;
+    Some(encoding_rs::UTF_8.decode(&fs::read(path).ok()?).0.into())
+}
+
+/// Text from the project as one line of at most `max` characters, which can open or close no tag.
+fn inert(text: &str, max: usize) -> String {
+    one_line(text, max).replace(char::is_control, "\u{fffd}").replace('<', "‹")
+}
+
+/// A name from the project as one item in a list that spaces divide.
+fn word(name: &str) -> String {
+    let name = inert(name, 200);
+    if name.contains([' ', '"']) { format!("{name:?}") } else { name }
+}
+
+/// The first of `items` that fit in `room` bytes, with one byte between each two.
+fn fitting(items: impl IntoIterator<Item = String>, mut room: usize) -> Vec<String> {
+    let fits = |item: String| {
+        room = room.checked_sub(item.len() + 1)?;
+        Some(item)
+    };
+    items.into_iter().map_while(fits).collect()
+}
+
+/// As many of `words` as fit in `room` bytes, and then how many did not.
+fn series(words: Vec<String>, room: usize) -> String {
+    let total = words.len();
+    let mut shown = fitting(words, room);
+    if shown.len() < total {
+        shown.push(format!("(+{})", total - shown.len()));
+    }
+    shown.join(" ")
 }
 
 /// Does `work` on a thread that may block. Dropping the future cancels the token that it gets.
