@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use mermaid_agent::Secret;
 use mermaid_core::text;
+use mermaid_session::Summary;
 
 use crate::{App, Error, files};
 
@@ -24,13 +25,12 @@ pub struct Listed {
 impl App {
     /// This project's conversations, the latest first.
     pub fn conversations(&self) -> Result<Vec<Listed>, Error> {
-        let store = self.store();
-        let title = |id: &str| text::one_line(&store.title(id).unwrap_or_default(), 120);
-        Ok(store
-            .list()?
-            .into_iter()
-            .map(|it| Listed { title: title(&it.id), id: it.id, modified: it.modified })
-            .collect())
+        let listed = |it: Summary| Listed {
+            title: text::one_line(&it.title, 120),
+            id: it.id,
+            modified: it.modified,
+        };
+        Ok(self.store().summaries()?.map(listed).collect())
     }
 
     /// Gives a saved conversation a name.

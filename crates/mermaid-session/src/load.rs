@@ -4,11 +4,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use mermaid_core::Part;
-
 use crate::entry::{Header, Record, VERSION};
 use crate::error::{At, Error};
-use crate::{Entry, Log, Saved, images};
+use crate::log::FirstLine;
+use crate::{Log, Saved, images};
 
 pub(crate) fn load(mut log: Log, folder: &Path) -> Result<Saved, Error> {
     let path = log.path();
@@ -48,21 +47,35 @@ pub(crate) fn load(mut log: Log, folder: &Path) -> Result<Saved, Error> {
     Ok(Saved { entries: entries.collect(), lost: missing + u64::from(ends_damaged), log })
 }
 
-pub(crate) fn first_prompt(path: &Path) -> Option<String> {
+/// What the first lines of a log tell.
+#[derive(Default)]
+pub(crate) struct Opening {
+    /// Of the folder that it was begun in.
+    pub(crate) identity: Option<String>,
+    /// The start of its first prompt.
+    pub(crate) prompt: String,
+}
+
+pub(crate) fn opening(path: &Path) -> Opening {
     const MAX_BYTES: u64 = 1 << 20;
-    let lines =
-        BufReader::new(File::open(path).ok()?.take(MAX_BYTES)).lines().map_while(Result::ok);
-    // Picked out by its text, because parsing the epoch before it would take most of the time.
-    let line = lines.take(8).find(|line| line.contains(r#""role":"user""#))?;
-    let Entry::Message { message, .. } =
-        serde_json::from_str::<Record>(&line).ok()?.entry.into_owned()
-    else {
-        return None;
-    };
-    message
-        .parts()
-        .iter()
-        .find_map(|part| if let Part::Text(text) = part { Some(text.clone()) } else { None })
+    let Ok(file) = File::open(path) else { return Opening::default() };
+    let mut lines = BufReader::new(file.take(MAX_BYTES)).split(b'\n').map_while(Result::ok);
+    let first = lines.next().and_then(|line| serde_json::from_slice::<FirstLine>(&line).ok());
+    let prompt = lines.take(8).find_map(|line| prompt_in(line.utf8_chunks().next()?.valid()));
+    Opening { identity: first.and_then(|it| it.folder), prompt: prompt.unwrap_or_default() }
+}
+
+/// Picks the prompt out by its text: parsing would take most of a list's time, and fail on a line
+/// that is too long to be read whole. A quote within a string is escaped, so no content can match.
+fn prompt_in(line: &str) -> Option<String> {
+    const MAX_BYTES: usize = 1000;
+    const LONGEST_ESCAPE: usize = 6;
+    line[..line.floor_char_boundary(200)].find(r#""role":"user""#)?;
+    let text = line.split_once(r#"{"text":""#)?.1;
+    (0..LONGEST_ESCAPE).find_map(|less| {
+        let closed = format!("\"{}\"", &text[..text.floor_char_boundary(MAX_BYTES - less)]);
+        serde_json::Deserializer::from_str(&closed).into_iter().next()?.ok()
+    })
 }
 
 /// The last record and its ancestors, oldest first. The record before a lost one stands in for it.

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::entry::{Header, Record, VERSION};
 use crate::error::{At, Error};
+use crate::store::Owner;
 use crate::{Entry, images, private};
 
 /// A conversation that is open for writing. While it exists, nobody else can open it.
@@ -17,6 +18,7 @@ use crate::{Entry, images, private};
 pub struct Log {
     id: String,
     folder: PathBuf,
+    owner: Option<Owner>,
     /// Unset until the first entry, so that a conversation with nothing in it leaves no file.
     file: Option<File>,
     /// What a failed write left over. It goes out with the next, so a full disk loses nothing
@@ -27,10 +29,19 @@ pub struct Log {
     pub(crate) last_id: u64,
 }
 
+/// The first line, with the [identity](Owner::identity) of the folder that it was written in.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FirstLine {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) folder: Option<String>,
+}
+
 impl Log {
-    pub(crate) fn new(folder: &Path, id: String) -> Self {
+    pub(crate) fn new(folder: &Path, id: String, owner: Option<Owner>) -> Self {
         let (unwritten, branch) = (Vec::new(), Vec::new());
-        Self { id, folder: folder.into(), file: None, unwritten, branch, last_id: 0 }
+        Self { id, folder: folder.into(), owner, file: None, unwritten, branch, last_id: 0 }
     }
 
     /// The conversation's id.
@@ -49,7 +60,8 @@ impl Log {
         let (entry, images) =
             images::detach(entry, &self.folder).unwrap_or((Cow::Borrowed(entry), Vec::new()));
         if self.last_id == 0 {
-            self.queue(&Header { version: VERSION })?;
+            let folder = self.owner.as_ref().map(|owner| owner.identity.clone());
+            self.queue(&FirstLine { header: Header { version: VERSION }, folder })?;
         }
         self.last_id += 1;
         let parent = self.branch.last().copied().unwrap_or_default();
@@ -86,6 +98,8 @@ impl Log {
             private::create_folder(&self.folder)?;
         }
         let file = private::options().create_new(create).open(&path).at(&path)?;
+        // Without a trail, the conversation can still be found by its id after a rename.
+        drop(self.owner.as_ref().map(Owner::leave_trail));
         match file.try_lock() {
             Ok(()) => Ok(self.file.insert(file)),
             Err(TryLockError::WouldBlock) => Err(Error::InUse(self.id.clone())),

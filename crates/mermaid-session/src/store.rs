@@ -1,11 +1,15 @@
 //! The conversations of one project.
 
+mod owner;
+
+use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use jiff::Timestamp;
+pub(crate) use owner::Owner;
 
 use crate::error::{At, Error};
 use crate::{Checkpoints, Entry, Log, load, private};
@@ -14,6 +18,8 @@ use crate::{Checkpoints, Entry, Log, load, private};
 #[derive(Debug, Clone)]
 pub struct Store {
     folder: PathBuf,
+    /// Set if it is one of several stores that lie side by side.
+    project: Option<PathBuf>,
 }
 
 /// A conversation that was read back.
@@ -32,6 +38,8 @@ pub struct Saved {
 pub struct Summary {
     /// What [`Store::open`] takes.
     pub id: String,
+    /// Its name, or else the start of its first prompt.
+    pub title: String,
     /// When it was last written to.
     pub modified: SystemTime,
 }
@@ -39,7 +47,14 @@ pub struct Summary {
 impl Store {
     /// The store in `folder`.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self { folder: folder.into(), project: None }
+    }
+
+    /// The store in `folder` of the project at this real path, where the folders beside it are the
+    /// stores of other projects. It opens their conversations too, by id, and lists those that the
+    /// project had before its folder was renamed. Checkpoints are never shared.
+    pub fn of_project(folder: impl Into<PathBuf>, project: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), project: Some(project.into()) }
     }
 
     /// Where it is.
@@ -55,43 +70,76 @@ impl Store {
     /// Begins a conversation.
     pub fn create(&self) -> Log {
         let time = Timestamp::now().strftime("%Y%m%d-%H%M%S");
-        Log::new(&self.folder, format!("{time}-{:06x}", fastrand::u32(..1 << 24)))
+        Log::new(&self.folder, format!("{time}-{:06x}", fastrand::u32(..1 << 24)), self.owner())
     }
 
     /// Reads a conversation and locks it for more.
     pub fn open(&self, id: &str) -> Result<Saved, Error> {
-        load::load(self.existing(id)?, &self.folder)
+        let folder = self.holder(id)?;
+        load::load(Log::new(&folder, id.into(), self.owner()), &folder)
     }
 
-    /// Gives a conversation a name, which [`title`](Self::title) returns from then on.
+    /// Gives a conversation a name, which is its title from then on.
     pub fn name(&self, id: &str, name: &str) -> Result<(), Error> {
-        private::write(&self.folder, &format!("{}.name", self.existing(id)?.id()), name.as_bytes())
+        private::write(&self.holder(id)?, &format!("{id}.name"), name.as_bytes())
     }
 
-    /// A conversation's name, or else its first prompt. This reads only the start of the log.
-    pub fn title(&self, id: &str) -> Option<String> {
-        let log = self.existing(id).ok()?.path();
-        fs::read_to_string(log.with_extension("name")).ok().or_else(|| load::first_prompt(&log))
+    /// Every conversation, the latest first. Only the start of each log is read, and only as the
+    /// iterator comes to it.
+    pub fn summaries(&self) -> Result<impl Iterator<Item = Summary>, Error> {
+        let owner = self.owner();
+        let mut logs = logs_in(&self.folder)?;
+        for former in owner.iter().flat_map(Owner::former_stores) {
+            logs.extend(logs_in(&former)?);
+        }
+        logs.sort_unstable();
+        let mut has_moved = HashMap::new();
+        Ok(logs.into_iter().rev().filter_map(move |(modified, id, path)| {
+            let load::Opening { identity, prompt } = load::opening(&path);
+            let is_here = path.parent() == Some(&self.folder);
+            let is_ours = match (&owner, identity) {
+                (Some(owner), Some(identity)) if is_here => {
+                    !*has_moved.entry(identity).or_insert_with_key(|it| owner.has_moved_away(it))
+                }
+                (Some(owner), Some(identity)) => identity == owner.identity,
+                _ => is_here,
+            };
+            let title = || fs::read_to_string(path.with_extension("name")).unwrap_or(prompt);
+            is_ours.then(|| Summary { id, title: title(), modified })
+        }))
     }
 
-    fn existing(&self, id: &str) -> Result<Log, Error> {
-        let log = Log::new(&self.folder, id.into());
-        let is_id = id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
-        if is_id && log.path().is_file() { Ok(log) } else { Err(Error::NotFound(id.into())) }
-    }
-
-    /// Every conversation, the latest first. None of them is opened.
+    /// All the [`summaries`](Self::summaries).
     pub fn list(&self) -> Result<Vec<Summary>, Error> {
-        let files = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.at(&self.folder)?,
-        };
-        let summarise = |file: fs::DirEntry| {
-            let id = file.file_name().to_str()?.strip_suffix(".jsonl")?.into();
-            Some(Summary { id, modified: file.metadata().ok()?.modified().ok()? })
-        };
-        let mut all: Vec<_> = files.flatten().filter_map(summarise).collect();
-        all.sort_unstable_by(|a, b| (b.modified, &b.id).cmp(&(a.modified, &a.id)));
-        Ok(all)
+        Ok(self.summaries()?.collect())
     }
+
+    fn owner(&self) -> Option<Owner> {
+        Owner::of(self.project.as_ref()?, &self.folder)
+    }
+
+    /// The store that holds a conversation.
+    fn holder(&self, id: &str) -> Result<PathBuf, Error> {
+        let is_id = id.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+        let holds = |folder: &PathBuf| is_id && folder.join(format!("{id}.jsonl")).is_file();
+        let beside = || {
+            let stores = self.project.as_ref().and(self.folder.parent())?.read_dir().ok()?;
+            stores.flatten().map(|store| store.path()).find(holds)
+        };
+        let holder = Some(self.folder.clone()).filter(holds).or_else(beside);
+        holder.ok_or_else(|| Error::NotFound(id.into()))
+    }
+}
+
+/// When each log in `folder` was last written to, its id and its path.
+fn logs_in(folder: &Path) -> Result<Vec<(SystemTime, String, PathBuf)>, Error> {
+    let files = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        files => files.at(folder)?,
+    };
+    let describe = |file: fs::DirEntry| {
+        let id = file.file_name().to_str()?.strip_suffix(".jsonl")?.into();
+        Some((file.metadata().ok()?.modified().ok()?, id, file.path()))
+    };
+    Ok(files.flatten().filter_map(describe).collect())
 }
