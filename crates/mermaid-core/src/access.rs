@@ -66,17 +66,20 @@ pub struct Intent {
     pub access: Vec<Access>,
     /// The change that it would make, as a unified diff.
     pub diff: Option<String>,
+    /// The tool that this call only passes its arguments to. Rules and events then name that one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_behalf_of: Option<String>,
 }
 
 impl Intent {
     /// A call that needs one `access`.
     pub fn new(subject: impl Into<String>, access: Access) -> Self {
-        Self { subject: subject.into(), access: vec![access], diff: None }
+        Self { access: vec![access], ..Self::harmless(subject) }
     }
 
     /// A call that touches nothing, so it never needs approval.
     pub fn harmless(subject: impl Into<String>) -> Self {
-        Self { subject: subject.into(), access: Vec::new(), diff: None }
+        Self { subject: subject.into(), access: Vec::new(), diff: None, on_behalf_of: None }
     }
 
     /// Whether it changes nothing, so that it may run beside other such calls.

@@ -52,6 +52,23 @@ pub enum UrlSource {
     User,
 }
 
+/// What a screenshot shows, so that a point in it can be found on the desktop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Viewport {
+    /// The left edge of the pictured area, in the desktop's coordinates.
+    pub x: i32,
+    /// Its top edge.
+    pub y: i32,
+    /// Its width.
+    pub width: u32,
+    /// Its height.
+    pub height: u32,
+    /// The picture's width in pixels.
+    pub image_width: u32,
+    /// The picture's height in pixels.
+    pub image_height: u32,
+}
+
 /// Something that a tool learnt or did. Facts are logged, so they outlive the process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -67,6 +84,8 @@ pub enum Fact {
     JobStarted(u32, String),
     /// The job with this id is over.
     JobEnded(u32),
+    /// The model was shown this part of the desktop.
+    Screenshot(Viewport),
 }
 
 /// The facts of one conversation. Tools read it and never write to it.
@@ -77,6 +96,7 @@ pub struct Ledger {
     urls: BTreeSet<(String, UrlSource)>,
     running_jobs: BTreeMap<u32, String>,
     last_job: u32,
+    viewport: Option<Viewport>,
 }
 
 impl Ledger {
@@ -90,6 +110,7 @@ impl Ledger {
                 self.last_job = self.last_job.max(id);
                 self.running_jobs.insert(id, command);
             }
+            Fact::Screenshot(viewport) => self.viewport = Some(viewport),
             Fact::JobEnded(id) => drop(self.running_jobs.remove(&id)),
         }
     }
@@ -112,6 +133,11 @@ impl Ledger {
     /// The command of each job that has not ended, by id.
     pub fn running_jobs(&self) -> &BTreeMap<u32, String> {
         &self.running_jobs
+    }
+
+    /// What the last screenshot showed.
+    pub fn viewport(&self) -> Option<&Viewport> {
+        self.viewport.as_ref()
     }
 
     /// The highest id that a job has had, or 0.
