@@ -93,7 +93,7 @@ impl AgentBuilder {
     }
 
     /// Keeps output that is too long for the model's window under this real path, in a folder for
-    /// each conversation. Otherwise it goes to a temporary folder that ends with the conversation.
+    /// each stored conversation. Otherwise it goes to a temporary folder that ends with it.
     pub fn scratch(self, folder: impl Into<PathBuf>) -> Self {
         Self { scratch: Some(folder.into()), ..self }
     }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Mode;
+use crate::policy::stands_for;
 
 /// A named agent, for the user to talk to or for the `agent` tool to start.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +27,18 @@ pub struct Profile {
 impl Profile {
     /// The name of the agent that is used when none is named.
     pub const DEFAULT: &str = "build";
+
+    /// The one of `profiles` that has `name`, in any letter case. The error lists them all.
+    pub fn find<'a>(profiles: &'a [Self], name: &str) -> Result<&'a Self, String> {
+        profiles.iter().find(|it| it.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            let names: Vec<_> = profiles.iter().map(|it| it.name.as_str()).collect();
+            format!("there is no agent `{name}`: use one of {}", names.join(", "))
+        })
+    }
+
+    pub(crate) fn gets(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|names| names.iter().any(|name| stands_for(name, tool)))
+    }
 
     /// `build`, and the read-only `plan`, `review` and `explore`.
     pub fn built_in() -> Vec<Self> {

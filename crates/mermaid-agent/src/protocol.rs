@@ -27,7 +27,7 @@ pub enum Op {
         /// The answer.
         decision: Decision,
     },
-    /// Uses another model from the next turn on.
+    /// Uses another model from the next turn on, even if the named agent has its own.
     SetModel {
         /// The model.
         model: ModelId,
@@ -44,7 +44,7 @@ pub enum Op {
         /// What the summary should dwell on.
         focus: Option<String>,
     },
-    /// Asks what fills the model's window. If the model has yet to be prepared, that takes a turn.
+    /// Asks what fills the model's window. Between turns, that is a short turn of its own.
     Context,
     /// Sets how hard the model thinks from the next request on.
     SetReasoning {
@@ -127,7 +127,20 @@ pub struct Event {
 }
 
 /// Tells the agents of one conversation apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
 pub struct AgentId(pub u32);
 
 impl AgentId {

@@ -85,6 +85,7 @@ impl Report {
             EventKind::TurnStarted { session, model } => {
                 (self.session, self.model) = (session.clone(), Some(model.clone()));
             }
+            EventKind::ModelReady { model, .. } => self.model = Some(model.clone()),
             EventKind::Replied { text, calls } => {
                 self.response.clone_from(text);
                 self.tool_calls.extend(calls.iter().cloned().map(|call| CallReport {

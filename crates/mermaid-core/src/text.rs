@@ -1,6 +1,7 @@
 //! Small jobs on text that several crates share.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use crate::ParseError;
 
@@ -15,6 +16,12 @@ pub fn clip(text: &str, cap: usize) -> Cow<'_, str> {
     let tail = &text[text.ceil_char_boundary(text.len() - each_end)..];
     let left_out = text.len() - head.len() - tail.len();
     format!("{head}\n[… {left_out} bytes left out …]\n{tail}").into()
+}
+
+/// [`clip`] for a text that is kept whole in `file`, which the result names.
+pub fn clip_to_file(text: &str, cap: usize, file: &Path) -> String {
+    let pointer = format!("\n[All of it is in {}]", file.display());
+    clip(text, cap.saturating_sub(pointer.len())).into_owned() + &pointer
 }
 
 /// `text` on one line of at most `max` characters, ending in `…` if it was longer.

@@ -1,10 +1,11 @@
 //! The format of a conversation log.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mermaid_core::{Fact, Message, ModelId, ToolSpec};
+use mermaid_core::{Fact, Message, ModelId, Note, ToolSpec, Usage};
 use serde::{Deserialize, Serialize};
 
 /// The version of the format, on the first line of every log.
@@ -30,6 +31,8 @@ pub enum Entry {
     },
     /// Some of the earlier messages' content is no longer sent. This opens a new epoch.
     Trimmed(Trim),
+    /// The earlier messages are no longer sent, and one stands in for them. This opens a new epoch.
+    Compacted(Compaction),
     /// The conversation went back to the entry before this one. What had followed stays in the file.
     Rewound,
 }
@@ -42,7 +45,7 @@ impl Entry {
 }
 
 /// What a frontend needs to show a call again. The model never gets it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
     /// What the call worked on, if it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,6 +53,9 @@ pub struct Shown {
     /// The change that it made, as a unified diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// What its subagent used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 impl Shown {
@@ -63,18 +69,46 @@ impl Shown {
 pub struct Epoch {
     /// The model that they go to.
     pub model: ModelId,
-    /// The system prompt.
+    /// The name of the agent that answers.
+    pub agent: String,
+    /// The start of the system prompt.
     pub system: Arc<str>,
+    /// The rest of it, such as the project's instructions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub standing: Vec<Note>,
     /// The tools on offer.
     pub tools: Arc<[ToolSpec]>,
 }
 
+/// A summary that has taken the place of the first messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Compaction {
+    /// How many messages it replaces.
+    pub replaced: usize,
+    /// What requests now begin with: the summary, the user's own words and the state of the work.
+    pub opening: Arc<Message>,
+    /// The summary alone, for showing.
+    pub summary: String,
+    /// About how many tokens the conversation had before and after.
+    pub tokens: (u64, u64),
+    /// What writing it used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
 /// What is left out of requests from here on. The log itself keeps everything.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trim {
-    /// Long tool output and arguments among this many messages, counted from the first.
+    /// Long tool output, attachments and arguments among this many messages, counted from the first.
     Output {
+        /// How many messages are affected.
+        messages: usize,
+        /// The folder where the model can still read them.
+        kept_in: PathBuf,
+    },
+    /// The images among this many messages, counted from the first.
+    OldImages {
         /// How many messages are affected.
         messages: usize,
     },

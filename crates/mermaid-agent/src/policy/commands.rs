@@ -8,11 +8,14 @@ use super::{Concern, Mode, Policy, Rule, Verdict};
 /// The name in rules for commands that ask to leave the sandbox.
 pub(super) const OUTSIDE: &str = "outside_sandbox";
 
+/// The tool that runs a line of shell. Its `deny` rules bind any tool that runs a command.
+pub(crate) const SHELL: &str = "execute_command";
+
 impl Policy {
     pub(super) fn judge_command(&self, tool: &str, line: &str, sandbox: &Sandboxing) -> Verdict {
         let name = if *sandbox == Sandboxing::Declined { OUTSIDE } else { tool };
-        let denials: Vec<_> =
-            self.permissions.deny.iter().filter(|it| it.names(tool) || it.names(name)).collect();
+        let binds = |rule: &&Rule| [tool, name, SHELL].iter().any(|name| rule.names(name));
+        let denials: Vec<_> = self.permissions.deny.iter().filter(binds).collect();
         if self.mode() == Mode::Full && denials.is_empty() {
             return Verdict::Allow;
         }

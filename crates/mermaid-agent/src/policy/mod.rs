@@ -13,8 +13,11 @@ use std::path::PathBuf;
 use mermaid_core::{Access, Confinement, Intent, Sandboxing, ToolSpec};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::commands::SHELL;
 pub use self::mode::Mode;
+pub(crate) use self::paths::READ_FILE;
 pub use self::rule::Rule;
+pub(crate) use self::rule::stands_for;
 
 /// The name in rules for the hosts that commands connect to.
 pub(crate) const NETWORK: &str = "network";
@@ -42,6 +45,8 @@ pub struct Permissions {
 pub(crate) struct Policy {
     pub(crate) permissions: Permissions,
     pub(crate) project: PathBuf,
+    /// Where the conversation's own long output is kept.
+    pub(crate) scratch: PathBuf,
 }
 
 #[derive(Debug, PartialEq)]
@@ -110,15 +115,31 @@ impl Policy {
         verdicts.fold(Verdict::Allow, Verdict::and)
     }
 
+    /// The verdict for an agent that `limits` bind as well. They leave its reading alone.
+    pub(crate) fn judge_within(&self, limits: &[Mode], tool: &str, intent: &Intent) -> Verdict {
+        let limited = limits.iter().filter(|_| !intent.only_reads());
+        let verdicts = limited.map(|&mode| self.in_mode(mode).judge(tool, intent));
+        verdicts.fold(self.judge(tool, intent), Verdict::and)
+    }
+
+    /// The strictest of the mode and `limits`.
+    pub(crate) fn mode_within(&self, limits: &[Mode]) -> Mode {
+        limits.iter().copied().fold(self.permissions.mode, Mode::min)
+    }
+
+    fn in_mode(&self, mode: Mode) -> Self {
+        Self { permissions: Permissions { mode, ..self.permissions.clone() }, ..self.clone() }
+    }
+
     /// How to hold in a call that has been allowed or approved.
-    pub(crate) fn confinement(&self, access: &[Access]) -> Confinement {
+    pub(crate) fn confinement(&self, limits: &[Mode], access: &[Access]) -> Confinement {
         let runs_outside = |access: &Access| matches!(access, Access::Command { sandbox, .. } if *sandbox != Sandboxing::Available);
-        let Permissions { mode, allow, deny, .. } = &self.permissions;
-        if *mode == Mode::Full || access.iter().any(runs_outside) {
+        let (Permissions { allow, deny, .. }, mode) = (&self.permissions, self.mode_within(limits));
+        if mode == Mode::Full || access.iter().any(runs_outside) {
             return Confinement::None;
         }
         Confinement::Sandbox {
-            write_project: *mode != Mode::ReadOnly,
+            write_project: mode != Mode::ReadOnly,
             open_network: allow.iter().any(|rule| rule.covers_all_of(NETWORK))
                 && !deny.iter().any(|rule| rule.names(NETWORK)),
         }
@@ -132,7 +153,9 @@ impl Policy {
         let names = [NETWORK, DESKTOP, commands::OUTSIDE, paths::READ, paths::WRITE]
             .into_iter()
             .chain(tools.iter().map(|it| it.name.as_str()));
-        self.permissions.deny.iter().filter(move |rule| !names.clone().any(|name| rule.names(name)))
+        let is_idle = move |rule: &&Rule| !names.clone().any(|name| rule.names(name));
+        // A server's tools may be offered only through another, or later.
+        self.permissions.deny.iter().filter(is_idle).filter(|rule| !rule.name.starts_with("mcp__"))
     }
 
     fn mode(&self) -> Mode {

@@ -11,6 +11,9 @@ use super::{Mode, Policy, Rule, Verdict};
 pub(super) const READ: &str = "read";
 pub(super) const WRITE: &str = "write";
 
+/// The tool whose rules bind whatever Mermaid reads for the model unasked.
+pub(crate) const READ_FILE: &str = "read_file";
+
 impl Policy {
     pub(super) fn judge_read(&self, tool: &str, path: &Path) -> Verdict {
         let shown = self.shown(path);
@@ -22,7 +25,10 @@ impl Policy {
             || path.starts_with("/proc")
         {
             Some(format!("{shown} may hold secrets"))
-        } else if !self.permissions.read_anywhere && !self.is_inside(path) {
+        } else if !self.permissions.read_anywhere
+            && !self.is_inside(path)
+            && !path.starts_with(&self.scratch)
+        {
             Some(format!("{shown} is outside the project"))
         } else {
             None

@@ -21,17 +21,22 @@ impl Rule {
         Self { name: name.into(), argument: argument.into() }
     }
 
-    /// Whether it speaks of `name`, in any letter case. A `*` at its end stands for any rest.
+    /// Whether it speaks of `name`.
     pub(super) fn names(&self, name: &str) -> bool {
-        let start = self.name.strip_suffix('*');
-        let compared = start.map_or(Some(name), |start| name.get(..start.len()));
-        compared.is_some_and(|it| it.eq_ignore_ascii_case(start.unwrap_or(&self.name)))
+        stands_for(&self.name, name)
     }
 
     /// Whether it speaks of `name`, with nothing to narrow it.
     pub(super) fn covers_all_of(&self, name: &str) -> bool {
         self.names(name) && self.argument.as_deref().is_none_or(|argument| argument == "*")
     }
+}
+
+/// Whether `pattern` is `name` in any letter case. A `*` at its end stands for any rest.
+pub(crate) fn stands_for(pattern: &str, name: &str) -> bool {
+    let start = pattern.strip_suffix('*');
+    let compared = start.map_or(Some(name), |start| name.get(..start.len()));
+    compared.is_some_and(|it| it.eq_ignore_ascii_case(start.unwrap_or(pattern)))
 }
 
 impl FromStr for Rule {

@@ -12,7 +12,7 @@ fn policy(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
         home: Some("/home/u".into()),
         private: vec!["/home/u/.aws".into()],
     };
-    Policy { permissions, project: "/home/u/app".into() }
+    Policy { permissions, project: "/home/u/app".into(), scratch: "/scratch".into() }
 }
 
 fn commands(mode: Mode, allow: &[&str], deny: &[&str]) -> Policy {
@@ -93,7 +93,11 @@ fn in_the_home_folder_auto_acts_as_ask() {
 #[test]
 fn by_default_an_agent_reads_only_its_project() {
     for (project, expected) in [("/app", ["allow", "ask"]), ("", ["ask", "ask"])] {
-        let policy = Policy { permissions: Permissions::default(), project: project.into() };
+        let policy = Policy {
+            permissions: Permissions::default(),
+            project: project.into(),
+            scratch: "/scratch".into(),
+        };
         assert_eq!(
             ["/app/a", "/etc/hosts"].map(|it| verdict(&policy, Access::Read(it.into()))),
             expected
@@ -138,7 +142,7 @@ fn a_host_rule_covers_its_subdomains_and_only_a_bare_one_opens_the_network() {
     );
 
     let sandbox = |open_network| Confinement::Sandbox { write_project: true, open_network };
-    let confinement = |policy: Policy| policy.confinement(&[line("ls")]);
+    let confinement = |policy: Policy| policy.confinement(&[], &[line("ls")]);
     assert_eq!(confinement(named.clone()), sandbox(false));
     assert_eq!(confinement(policy(Mode::Auto, &["network", "run"], &[])), sandbox(true));
     assert_eq!(confinement(policy(Mode::Auto, &["network"], &["network(a.com)"])), sandbox(false));

@@ -4,7 +4,7 @@ use mermaid_core::{Access, Intent, Sandboxing};
 
 use super::batch::{Batch, Pass, Stage};
 use super::state::{Next, Phase};
-use super::{Cmd, Invocation, Step};
+use super::{Cmd, Invocation, Post, Step, Word};
 use crate::policy::{Concern, NETWORK, Verdict};
 use crate::{Approval, ApprovalId, Decision, EventKind, Mode, Rule};
 
@@ -15,6 +15,7 @@ const ACCEPT_IT: &str = "Do not try to get around this; do what you can without 
 pub(super) struct Question {
     id: ApprovalId,
     rules: Vec<Rule>,
+    is_desktop: bool,
     asker: Asker,
 }
 
@@ -35,14 +36,19 @@ impl Step<'_> {
         intent: Intent,
     ) {
         self.mention_missing_sandbox(&intent);
-        let policy = &self.lasting.policy;
-        let verdict = policy.judge(&invocation.tool, &intent);
-        let pass = Pass { confinement: policy.confinement(&intent.access), invocation, intent };
+        let (policy, limits) = (&self.shared.policy, self.lasting.limits());
+        let pass =
+            Pass { confinement: policy.confinement(&limits, &intent.access), invocation, intent };
+        let verdict = policy.judge_within(&limits, pass.tool(), &pass.intent);
         let slot = &mut batch.slots[index];
         let refusal = match verdict {
             Verdict::Allow => return slot.stage = Stage::Cleared(pass),
             Verdict::Deny(reason) => {
-                self.turn.blocked = Some(format!("{} was refused: {reason}", pass.invocation.tool));
+                // A subagent that runs into its own limits holds nothing up.
+                if self.is_main() || policy.judge(pass.tool(), &pass.intent) != Verdict::Allow {
+                    self.shared.tally.blocked =
+                        Some(format!("{} was refused: {reason}", pass.tool()));
+                }
                 format!("Not run: {reason}. {ACCEPT_IT}")
             }
             Verdict::Ask(concern) => {
@@ -55,13 +61,9 @@ impl Step<'_> {
                     "Not run: {}, and nobody is here to approve that. {advice}",
                     concern.reason
                 );
-                let approval = self.approval(
-                    &slot.call.id,
-                    &pass.invocation.tool,
-                    pass.intent.clone(),
-                    concern,
-                );
-                if self.lasting.settings.attended {
+                let approval =
+                    self.approval(&slot.call.id, pass.tool(), pass.intent.clone(), concern);
+                if self.shared.settings.attended {
                     slot.stage = Stage::Asking(pass);
                     return self.ask(batch, approval, Asker::Call(index));
                 }
@@ -75,10 +77,9 @@ impl Step<'_> {
     fn mention_missing_sandbox(&mut self, intent: &Intent) {
         for access in &intent.access {
             if let Access::Command { sandbox: Sandboxing::Unavailable(reason), .. } = access
-                && self.lasting.policy.permissions.mode != Mode::Full
-                && !std::mem::replace(&mut self.lasting.said_no_sandbox, true)
+                && self.mode() != Mode::Full
             {
-                self.notice(format!(
+                self.notice_once(format!(
                     "commands need approval, because no sandbox works here: {reason}"
                 ));
             }
@@ -92,20 +93,25 @@ impl Step<'_> {
         access: Access,
         mut phase: Option<Phase>,
     ) -> Next {
-        let subject =
-            if let Access::Host { name, .. } = &access { name.clone() } else { String::new() };
+        let subject = match &access {
+            Access::Host { name: host, .. } | Access::Fetch { host, .. } => host.clone(),
+            _ => String::new(),
+        };
+        let is_a_command = matches!(access, Access::Host { .. });
         let intent = Intent::new(subject, access);
         // Only a call that is still running can wait for the user.
         let running = match &mut phase {
             Some(Phase::Calling(batch)) => batch.running(&call_id).map(|tool| (tool, batch)),
             _ => None,
         };
-        // The rule that let the call start says nothing about what it wants now.
-        let granted = match (self.lasting.policy.judge(NETWORK, &intent), running) {
+        // The rule that let a command start says nothing about what it wants now.
+        let name = running.as_ref().filter(|_| !is_a_command).map_or(NETWORK, |(tool, _)| tool);
+        let verdict = self.shared.policy.judge_within(&self.lasting.limits(), name, &intent);
+        let granted = match (verdict, running) {
             (Verdict::Allow, _) => true,
             (Verdict::Ask(concern), Some((tool, batch))) => {
                 let approval = self.approval(&call_id, &tool, intent, concern);
-                if self.lasting.settings.attended {
+                if self.shared.settings.attended {
                     self.ask(batch, approval, Asker::Permit(request));
                     return phase.into();
                 }
@@ -113,7 +119,8 @@ impl Step<'_> {
                 false
             }
             (Verdict::Deny(reason), Some(_)) => {
-                self.turn.blocked = Some(format!("{} was refused: {reason}", intent.subject));
+                self.shared.tally.blocked =
+                    Some(format!("{} was refused: {reason}", intent.subject));
                 false
             }
             (Verdict::Ask(_) | Verdict::Deny(_), None) => false,
@@ -131,12 +138,40 @@ impl Step<'_> {
         let Some(place) = batch.questions.iter().position(|question| question.id == id) else {
             return Phase::Calling(batch).into();
         };
-        let Question { rules, asker, .. } = batch.questions.remove(place);
-        self.emit(EventKind::ApprovalClosed { approval: id });
-        if decision == Decision::Always {
-            self.lasting.policy.permissions.allow.extend(rules.iter().cloned());
-            self.cmds.push(Cmd::Remember(rules));
+        let question = batch.questions.remove(place);
+        let permissions = &mut self.shared.policy.permissions;
+        // To ask before every click would be to nag.
+        let is_for_good = question.is_desktop && permissions.mode == Mode::Auto;
+        if decision == Decision::Always || (decision == Decision::Once && is_for_good) {
+            permissions.allow.extend(question.rules.iter().cloned());
+            self.posts.push_back(Post::ToAll(Word::Wake));
         }
+        if decision == Decision::Always {
+            self.cmds.push(Cmd::Remember(question.rules.clone()));
+        }
+        self.settle(&mut batch, question, decision);
+        self.advance(batch)
+    }
+
+    /// Grants what waits only for rules that the user has since added, as subagents often do.
+    pub(super) fn clear_needless_questions(&mut self, mut batch: Batch) -> Next {
+        let allow = &self.shared.policy.permissions.allow;
+        let is_needless = |it: &mut Question| {
+            !it.rules.is_empty() && it.rules.iter().all(|rule| allow.contains(rule))
+        };
+        for question in batch.questions.extract_if(.., is_needless).collect::<Vec<_>>() {
+            self.settle(&mut batch, question, Decision::Once);
+        }
+        self.advance(batch)
+    }
+
+    fn settle(
+        &mut self,
+        batch: &mut Batch,
+        Question { id, asker, .. }: Question,
+        decision: Decision,
+    ) {
+        self.emit(EventKind::ApprovalClosed { approval: id });
         match (asker, decision) {
             (Asker::Permit(request), decision) => {
                 self.cmds.push(Cmd::Permit {
@@ -145,9 +180,10 @@ impl Step<'_> {
                 });
             }
             (Asker::Call(index), Decision::No { reason }) => {
-                self.turn.blocked = Some(format!("you declined {}", batch.slots[index].call.name));
+                self.shared.tally.blocked =
+                    Some(format!("you declined {}", batch.slots[index].call.name));
                 let reason = reason.map_or(String::new(), |reason| format!(" They said: {reason}"));
-                self.reject(&mut batch, index, format!("Not run: the user declined.{reason}"));
+                self.reject(batch, index, format!("Not run: the user declined.{reason}"));
             }
             (Asker::Call(index), Decision::Once | Decision::Always) => {
                 let stage = &mut batch.slots[index].stage;
@@ -156,7 +192,6 @@ impl Step<'_> {
                 }
             }
         }
-        self.advance(batch)
     }
 
     pub(super) fn withdraw_questions(&mut self, batch: &mut Batch) {
@@ -175,26 +210,22 @@ impl Step<'_> {
         intent: Intent,
         Concern { reason, rules, .. }: Concern,
     ) -> Approval {
-        self.lasting.approvals_asked += 1;
-        let id = ApprovalId(self.lasting.approvals_asked);
-        Approval {
-            id,
-            subagent: None,
-            call_id: call_id.into(),
-            tool: tool.into(),
-            intent,
-            reason,
-            rules,
-        }
+        self.shared.approvals_asked += 1;
+        let id = ApprovalId(self.shared.approvals_asked);
+        let subagent = (!self.is_main()).then(|| self.lasting.profile.name.clone());
+        Approval { id, subagent, call_id: call_id.into(), tool: tool.into(), intent, reason, rules }
     }
 
     fn ask(&mut self, batch: &mut Batch, approval: Approval, asker: Asker) {
-        batch.questions.push(Question { id: approval.id, rules: approval.rules.clone(), asker });
+        let (id, rules) = (approval.id, approval.rules.clone());
+        let is_desktop = approval.intent.access == [Access::Desktop];
+        batch.questions.push(Question { id, rules, is_desktop, asker });
         self.emit(EventKind::ApprovalNeeded(approval));
     }
 
     fn refuse(&mut self, approval: Approval) {
-        self.turn.blocked = Some(format!("{} needed approval: {}", approval.tool, approval.reason));
+        self.shared.tally.blocked =
+            Some(format!("{} needed approval: {}", approval.tool, approval.reason));
         self.emit(EventKind::ApprovalRefused(approval));
     }
 }

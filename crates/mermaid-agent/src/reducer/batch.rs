@@ -13,8 +13,8 @@ use mermaid_session::{Entry, Shown};
 use super::approvals::Question;
 use super::slips::Repetition;
 use super::state::{Ending, Next, Phase, Ready};
-use super::{CallOutcome, Cmd, Invocation, Job, Step, repair};
-use crate::{EventKind, Status};
+use super::{CallOutcome, Cmd, Invocation, Job, Step, repair, topic};
+use crate::{AgentId, EventKind, Status};
 
 const CUT_OFF: &str = "Not run: the output limit cut the arguments short. Send less at once; \
 write a long file in several steps.";
@@ -23,7 +23,7 @@ different, or give your final answer.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Batch {
-    ready: Box<Ready>,
+    pub(super) ready: Box<Ready>,
     pub(super) slots: Vec<Slot>,
     /// Approvals that the user has yet to answer.
     pub(super) questions: Vec<Question>,
@@ -35,8 +35,8 @@ impl Batch {
     /// The tool of the call with this id, if it is running and has not been told to stop.
     pub(super) fn running(&self, call_id: &str) -> Option<String> {
         let slot = self.slots.iter().find(|slot| slot.call.id == call_id)?;
-        (matches!(slot.stage, Stage::Running { .. }) && self.ending.is_none())
-            .then(|| slot.call.name.clone())
+        let Stage::Running { tool, .. } = &slot.stage else { return None };
+        self.ending.is_none().then(|| tool.clone())
     }
 }
 
@@ -53,7 +53,7 @@ pub(super) enum Stage {
     Inspecting(Invocation),
     Asking(Pass),
     Cleared(Pass),
-    Running { only_reads: bool, subject: String },
+    Running { tool: String, only_reads: bool, subject: String, subagent: Option<AgentId> },
     Done,
 }
 
@@ -63,6 +63,13 @@ pub(super) struct Pass {
     pub(super) invocation: Invocation,
     pub(super) intent: Intent,
     pub(super) confinement: Confinement,
+}
+
+impl Pass {
+    /// The tool that rules and events name.
+    pub(super) fn tool(&self) -> &str {
+        self.intent.on_behalf_of.as_ref().unwrap_or(&self.invocation.tool)
+    }
 }
 
 impl Step<'_> {
@@ -78,7 +85,7 @@ impl Step<'_> {
         if let Some(last) = slots.last_mut().filter(|_| stop == StopReason::Length) {
             last.stage = Stage::CutOff;
         }
-        let ending = self.lasting.settings.no_execute.then_some(Ending::DONE);
+        let ending = self.shared.settings.no_execute.then_some(Ending::DONE);
         self.advance(Batch { ready, slots, questions: Vec::new(), ending })
     }
 
@@ -94,26 +101,41 @@ impl Step<'_> {
                 let invocation = invocation.clone();
                 self.judge(&mut batch, index, invocation, intent);
             }
+            (CallOutcome::Delegated { agent, prompt }, Stage::Running { subagent: None, .. }) => {
+                match &batch.ending {
+                    Some(ending) => {
+                        let reason = why_not_run(ending);
+                        self.reject(&mut batch, index, reason);
+                    }
+                    None => self.delegate(&mut batch, index, agent, prompt),
+                }
+            }
             (
                 CallOutcome::Finished { ok, parts, facts, diff },
-                Stage::Inspecting(_) | Stage::Running { .. },
+                Stage::Inspecting(_) | Stage::Running { subagent: None, .. },
             ) => {
                 let changed = ok && matches!(stage, Stage::Running { only_reads: false, .. });
                 let mut result =
                     ToolResult { call_id: call.id.clone(), name: call.name.clone(), ok, parts };
                 if changed {
-                    self.turn.blocked = None;
+                    (self.shared.tally.blocked, self.shared.tally.acted) = (None, true);
                 }
                 self.watch_for_loop(&mut batch, index, &mut result, changed);
-                self.finish(&mut batch.slots[index], result, facts, diff);
+                self.finish(
+                    &mut batch.slots[index],
+                    result,
+                    facts,
+                    Shown { diff, ..Shown::default() },
+                );
             }
             _ => {}
         }
         self.advance(batch)
     }
 
-    pub(super) fn stop_batch(&mut self, mut batch: Batch, ending: Ending) -> Next {
-        batch.ending = Some(ending);
+    pub(super) fn interrupt_batch(&mut self, mut batch: Batch) -> Next {
+        batch.ending = Some(Ending::INTERRUPTED);
+        self.interrupt_subagents(&batch);
         self.advance(batch)
     }
 
@@ -121,14 +143,10 @@ impl Step<'_> {
     pub(super) fn advance(&mut self, mut batch: Batch) -> Next {
         self.start_calls(&mut batch);
         if let Some(ending) = &batch.ending {
-            let reason = match ending.status {
-                Status::Interrupted => "Not run: the user interrupted.",
-                Status::Done => "Not run: tools are switched off for this run.",
-                _ => "Not run: the turn was stopped.",
-            };
             for slot in &mut batch.slots {
                 if !matches!(slot.stage, Stage::Running { .. } | Stage::Done) {
-                    self.finish(slot, ToolResult::failure(&slot.call, reason), Vec::new(), None);
+                    let result = ToolResult::failure(&slot.call, why_not_run(ending));
+                    self.finish(slot, result, Vec::new(), Shown::default());
                 }
             }
         }
@@ -152,10 +170,11 @@ impl Step<'_> {
                 Stage::Done => {}
                 Stage::Running { only_reads: true, .. } => reading = true,
                 Stage::CutOff => self.reject(batch, index, CUT_OFF),
-                Stage::Waiting => match repair::resolve(call, &batch.ready.epoch.tools) {
+                Stage::Waiting => match repair::resolve(call, &self.lasting.history.tools()) {
                     Err(fault) => self.reject(batch, index, fault),
                     Ok(invocation) => {
-                        self.cmds.push(Cmd::Inspect(self.job(batch, index, invocation.clone())));
+                        let job = self.job(&batch.ready, index, &call.id, invocation.clone());
+                        self.cmds.push(Cmd::Inspect(job));
                         batch.slots[index].stage = Stage::Inspecting(invocation);
                         return;
                     }
@@ -173,32 +192,32 @@ impl Step<'_> {
         }
     }
 
-    fn run(
-        &mut self,
-        batch: &mut Batch,
-        index: usize,
-        Pass { invocation, intent, confinement }: Pass,
-    ) {
-        batch.slots[index].stage =
-            Stage::Running { only_reads: intent.only_reads(), subject: intent.subject.clone() };
-        let job = self.job(batch, index, invocation);
-        self.emit(EventKind::ToolStarted {
-            call_id: job.call_id.clone(),
-            name: job.invocation.tool.clone(),
-            subject: intent.subject.clone(),
-        });
-        self.cmds.push(Cmd::Run { job: Job { confinement, ..job }, intent });
+    fn run(&mut self, batch: &mut Batch, index: usize, pass: Pass) {
+        let (slot, tool) = (&mut batch.slots[index], pass.tool().to_owned());
+        let Pass { invocation, intent, confinement } = pass;
+        let (call_id, subject) = (slot.call.id.clone(), intent.subject.clone());
+        let job = Job { confinement, ..self.job(&batch.ready, index, &call_id, invocation) };
+        self.emit(EventKind::ToolStarted { call_id, name: tool.clone(), subject: subject.clone() });
+        slot.stage =
+            Stage::Running { tool, only_reads: intent.only_reads(), subject, subagent: None };
+        self.cmds.push(Cmd::Run { job, intent });
     }
 
-    fn job(&self, batch: &Batch, index: usize, invocation: Invocation) -> Job {
+    pub(super) fn job(
+        &self,
+        ready: &Ready,
+        index: usize,
+        call_id: &str,
+        invocation: Invocation,
+    ) -> Job {
         Job {
             ticket: self.turn.ticket,
             index,
-            call_id: batch.slots[index].call.id.clone(),
-            unreadable: self.lasting.policy.unreadable(&invocation.tool),
+            call_id: call_id.into(),
+            unreadable: self.shared.policy.unreadable(&invocation.tool),
             invocation,
-            confinement: self.lasting.policy.confinement(&[]),
-            output_cap: batch.ready.text_cap(),
+            confinement: self.shared.policy.confinement(&self.lasting.limits(), &[]),
+            output_cap: ready.text_cap(),
             ledger: self.lasting.history.ledger.clone(),
         }
     }
@@ -207,27 +226,27 @@ impl Step<'_> {
     pub(super) fn reject(&mut self, batch: &mut Batch, index: usize, reason: impl Into<String>) {
         let mut result = ToolResult::failure(&batch.slots[index].call, reason);
         self.watch_for_loop(batch, index, &mut result, false);
-        self.finish(&mut batch.slots[index], result, Vec::new(), None);
+        self.finish(&mut batch.slots[index], result, Vec::new(), Shown::default());
     }
 
     /// The only way for a call to end, so that each has exactly one result.
-    fn finish(
+    pub(super) fn finish(
         &mut self,
         slot: &mut Slot,
         result: ToolResult,
         facts: Vec<Fact>,
-        diff: Option<String>,
+        shown: Shown,
     ) {
         let subject = match std::mem::replace(&mut slot.stage, Stage::Done) {
             Stage::Running { subject, .. } => Some(subject),
             _ => None,
         };
-        let shown = Shown { subject, diff: diff.clone() };
+        let (diff, shown) = (shown.diff.clone(), Shown { subject, ..shown });
         self.log(Entry::Message { message: Arc::new(Message::Tool(result.clone())), facts, shown });
         self.emit(EventKind::ToolFinished { result, diff });
     }
 
-    fn watch_for_loop(
+    pub(super) fn watch_for_loop(
         &mut self,
         batch: &mut Batch,
         index: usize,
@@ -237,17 +256,27 @@ impl Step<'_> {
         let call = &batch.slots[index].call;
         match self.turn.slips.observe(call, result, changed) {
             Repetition::None => {}
-            Repetition::Suspect => result.parts.push(Part::Note(Note::new("nudge", REPEATING))),
+            Repetition::Suspect => {
+                result.parts.push(Part::Note(Note::new(topic::NUDGE, REPEATING)))
+            }
             Repetition::Loop(times) => {
                 let name = &call.name;
                 let looped = format!(
                     "stopped a loop: the same {name} call got the same result {times} times"
                 );
-                batch.ending.get_or_insert(match self.turn.blocked.take() {
+                batch.ending.get_or_insert(match self.refusal() {
                     Some(refusal) => Ending::because(Status::Blocked, refusal),
                     None => Ending::because(Status::Limit, looped),
                 });
             }
         }
+    }
+}
+
+fn why_not_run(ending: &Ending) -> &'static str {
+    match ending.status {
+        Status::Interrupted => "Not run: the user interrupted.",
+        Status::Done => "Not run: tools are switched off for this run.",
+        _ => "Not run: the turn was stopped.",
     }
 }

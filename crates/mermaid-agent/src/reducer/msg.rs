@@ -10,7 +10,7 @@ use mermaid_session::{Entry, Epoch, Restored};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentId, EventKind, Op, Rule};
+use crate::{AgentId, Event, NamedFile, Op, Profile, Rule};
 
 /// Something that happened to one agent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,17 @@ pub enum Input {
         /// What it wants.
         access: Access,
     },
+    /// The host found these files named in the prompt that follows.
+    Named(Vec<NamedFile>),
+    /// One of the host's slow notes is ready.
+    Note(Note),
+    /// A call, or a process that it left running, has something to tell the model.
+    News {
+        /// What the model reads.
+        text: String,
+        /// What goes into the ledger with it.
+        facts: Vec<Fact>,
+    },
     /// A [`Cmd::Restore`] is over.
     Restored {
         /// What was asked for.
@@ -55,6 +66,8 @@ pub enum Input {
 /// Ties an outcome to the turn, and the request within it, that asked for it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
+    /// Whose turn it is, and so whom the outcome is for.
+    pub agent: AgentId,
     /// Counts up from 1.
     pub turn: u32,
     /// How many requests the turn has made.
@@ -69,7 +82,7 @@ pub enum Outcome {
     /// [`Cmd::Prepare`] is under way.
     Progress(Progress),
     /// [`Cmd::Prepare`] is over.
-    Prepared(Result<Prepared, ProviderError>),
+    Prepared(Result<Box<Prepared>, ProviderError>),
     /// The next item from [`Cmd::Stream`].
     Stream(Result<StreamEvent, ProviderError>),
     /// News of the call at this place in the reply.
@@ -81,10 +94,14 @@ pub enum Outcome {
 pub struct Prepared {
     /// What the model can do.
     pub info: ModelInfo,
-    /// How requests should begin. If that is not how they began so far, a new epoch opens.
+    /// The named agent that answers.
+    pub profile: Profile,
+    /// How requests begin from the next epoch on. Another model or agent opens one at once.
     pub epoch: Epoch,
     /// What the host says is true now.
     pub notes: Vec<Note>,
+    /// What the host would have the user know.
+    pub notices: Vec<String>,
 }
 
 /// News of one tool call.
@@ -95,6 +112,13 @@ pub enum CallOutcome {
     Inspected(Intent),
     /// It printed something while running.
     Output(String),
+    /// It was a call of the `agent` tool, and has passed the gate. The reducer does the rest.
+    Delegated {
+        /// The name of the agent to start.
+        agent: String,
+        /// Its task.
+        prompt: String,
+    },
     /// It ran, or failed its inspection.
     Finished {
         /// Whether it succeeded.
@@ -113,15 +137,22 @@ pub enum CallOutcome {
 #[non_exhaustive]
 pub enum Cmd {
     /// Show this to the frontend.
-    Emit(EventKind),
-    /// Append this to the conversation's log before doing anything that follows.
+    Emit(Event),
+    /// Append this entry of the main agent's to the log before doing anything that follows.
     Log(Entry),
     /// Get the model ready, and gather the tools that suit it and the host's notes.
     Prepare {
         /// For the outcomes.
         ticket: Ticket,
-        /// The model.
-        model: ModelId,
+        /// What to get ready.
+        wish: Wish,
+    },
+    /// Write this text to the scratch folder, unless it is there already.
+    Keep {
+        /// The file's name, which follows from the text.
+        name: String,
+        /// What it holds.
+        text: String,
     },
     /// Ask the prepared model for a reply, and drop any reply that is still arriving.
     Stream {
@@ -132,7 +163,8 @@ pub enum Cmd {
     },
     /// Ask a tool what a call would do.
     Inspect(Job),
-    /// Run a call. Exactly one [`CallOutcome::Finished`] must follow, after [`Cmd::Cancel`] too.
+    /// Run a call. Exactly one [`CallOutcome::Finished`] or [`CallOutcome::Delegated`] must
+    /// follow, after [`Cmd::Cancel`] too.
     Run {
         /// The call.
         job: Job,
@@ -154,12 +186,28 @@ pub enum Cmd {
     Restore(Restore),
     /// Work out all of the conversation's file changes.
     Diff,
-    /// Drop the reply and tell the running calls to stop.
-    Cancel,
+    /// Drop this agent's reply and tell its running calls to stop.
+    Cancel(AgentId),
     /// The turn may change files, so get ahead with copying them.
     Checkpoint,
-    /// End whatever the turn still has running, and see its log and checkpoints onto the disk.
-    EndTurn,
+    /// End whatever this agent still has running. For the main agent, also see the log and the
+    /// checkpoints onto the disk.
+    EndTurn(AgentId),
+}
+
+/// What a turn needs from [`Cmd::Prepare`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Wish {
+    /// The name of the agent.
+    pub agent: String,
+    /// The model, unless the agent has its own.
+    pub model: ModelId,
+    /// Whether to use `model` even so.
+    pub overrides_agent: bool,
+    /// Whether the conversation begins with this turn.
+    pub is_first: bool,
+    /// See [`ToolContext::unreadable`](mermaid_core::ToolContext::unreadable).
+    pub unreadable: Vec<String>,
 }
 
 /// Which file changes to take back.

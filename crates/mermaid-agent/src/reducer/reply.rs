@@ -1,6 +1,6 @@
 //! Receiving a reply, and deciding what follows it.
 
-use mermaid_core::{ErrorKind, Message, ProviderError, Reply, StopReason, StreamEvent};
+use mermaid_core::{ErrorKind, Message, ProviderError, Reply, Retry, StopReason, StreamEvent};
 use mermaid_session::{Entry, Trim};
 
 use super::Step;
@@ -26,15 +26,17 @@ impl Step<'_> {
             StreamEvent::Call(call) => reply.calls.push(call),
             StreamEvent::Native(native) => reply.native = Some(native),
             StreamEvent::Usage(usage) => reply.usage = Some(usage),
-            StreamEvent::Retry(retry) => {
-                self.pay_for(reply);
-                *reply = Reply::new(reply.model.clone());
-                self.emit(EventKind::Retrying(retry));
-            }
+            StreamEvent::Retry(retry) => self.start_over(reply, retry),
             StreamEvent::End(stop) => return self.on_end(draft.ready, *draft.reply, stop),
             _ => {}
         }
         Phase::Streaming(draft).into()
+    }
+
+    pub(super) fn start_over(&mut self, reply: &mut Reply, retry: Retry) {
+        self.pay_for(reply);
+        *reply = Reply::new(reply.model.clone());
+        self.emit(EventKind::Retrying(retry));
     }
 
     fn on_end(&mut self, ready: Box<Ready>, mut reply: Reply, stop: StopReason) -> Next {
@@ -62,14 +64,19 @@ impl Step<'_> {
             Next::stop(Status::Limit, CUT_OFF)
         } else if !self.turn.queue.is_empty() {
             self.request(ready)
-        } else if let Some(refusal) = self.turn.blocked.take() {
+        } else if let Some(refusal) = self.refusal() {
             Next::stop(Status::Blocked, refusal)
         } else if stalled && self.turn.slips.first_stall() {
             self.nudge("You announced a step but called no tool. Make the call now, or give your final answer.");
             self.request(ready)
         } else {
-            Ending::DONE.into()
+            self.finish_turn(ready)
         }
+    }
+
+    /// The refusal that the turn ends on. A subagent leaves that to the main agent.
+    pub(super) fn refusal(&self) -> Option<String> {
+        self.shared.tally.blocked.clone().filter(|_| self.is_main())
     }
 
     /// An empty reply stays out of the conversation, since servers reject one that is sent back.
@@ -93,14 +100,15 @@ impl Step<'_> {
 
     /// Mends what can be mended by changing the request. The provider has already retried the rest.
     pub(super) fn on_failure(&mut self, draft: Draft, error: ProviderError) -> Next {
-        self.pay_for(&draft.reply);
+        let Draft { mut ready, reply } = draft;
+        self.pay_for(&reply);
         let mended = match (self.turn.slips.retry(), error.kind) {
-            (Some(_), ErrorKind::Overflow) => {
-                let (history, size) = (&self.lasting.history, self.lasting.history.tokens());
-                let trim = history
-                    .trim_to_free(size / 2, 0)
-                    .or_else(|| history.trim_to_free(size / 2, size / 4));
-                trim.map(|trim| self.trim_output(trim)).is_some()
+            (Some(attempt), ErrorKind::Overflow) => {
+                ready = match self.shrink(ready, attempt) {
+                    Ok(next) => return next,
+                    Err(ready) => ready,
+                };
+                false
             }
             (Some(1), ErrorKind::ImageRejected) => {
                 self.notice(format!("images are no longer sent: {error}"));
@@ -118,7 +126,7 @@ impl Step<'_> {
             _ => false,
         };
         if mended {
-            return self.request(draft.ready);
+            return self.request(ready);
         }
         // Left in, a prompt that is too long would fail every request after it too.
         if let Some((place, prompts)) =
@@ -151,9 +159,9 @@ impl Step<'_> {
         self.emit(event);
     }
 
-    fn pay_for(&mut self, reply: &Reply) {
+    pub(super) fn pay_for(&mut self, reply: &Reply) {
         if let Some(usage) = reply.usage {
-            self.turn.cost_usd += usage.cost_usd.unwrap_or_default();
+            self.shared.tally.cost_usd += usage.cost_usd.unwrap_or_default();
             self.emit(EventKind::Usage(usage));
         }
     }

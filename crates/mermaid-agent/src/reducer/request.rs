@@ -1,90 +1,66 @@
-//! Making the next request: limits, notes, queued prompts, and the room that they need.
+//! Making the next request: limits, notes and queued prompts.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
-use mermaid_core::{Message, Note, Part, Reply, Request, ToolResult, text};
-use mermaid_session::{Entry, Trim};
+use mermaid_core::{Access, Fact, Intent, Message, Note, Part, Reply, Request, UrlSource};
+use mermaid_session::{Entry, Shown};
 
-use super::history::{epoch_bytes, parts_bytes, tokens};
+use super::room::Room;
 use super::state::{Draft, Ending, Next, Phase, Ready};
-use super::{Cmd, Prepared, Step};
-use crate::{EventKind, Mode, Prompt, Status};
-
-const CRASHED: &str = "Mermaid stopped before this call finished, so it may have run in part. \
-Check before you repeat it.";
-const WIDER_WINDOW: &str =
-    "use a model with a larger window, or raise `num_ctx` or `context_window` in the settings";
+use super::{Cmd, Step, size, topic, urls};
+use crate::policy::{READ_FILE, Verdict};
+use crate::{EventKind, Mode, NamedFile, Prompt, Status};
 
 impl Step<'_> {
-    pub(super) fn on_prepared(&mut self, Prepared { info, epoch, notes }: Prepared) -> Next {
-        let (model, window) = (&epoch.model, info.context_window);
-        let fixed = tokens(epoch_bytes(&epoch));
-        if fixed >= window.into() {
-            let error = format!(
-                "the system prompt and tools need about {fixed} tokens, but {model} has a window \
-                 of {window}: {WIDER_WINDOW}"
-            );
-            return Next::stop(Status::Failed, error);
-        }
-        let reasoning = self.lasting.settings.reasoning.and_then(|it| info.nearest_reasoning(it));
-        self.emit(EventKind::ModelReady {
-            info: info.clone(),
-            reasoning,
-            name: crate::Profile::DEFAULT.into(),
-            model: model.clone(),
-        });
-
-        for call in self.lasting.history.unanswered() {
-            self.log(Entry::message(Message::Tool(ToolResult::failure(&call, CRASHED))));
-        }
-        if !info.tools && self.lasting.history.epoch.as_ref() != Some(&epoch) {
-            self.notice(format!("{model} cannot call tools, so it can only talk: choose another model to work on files"));
-        }
-        if self.turn.ticket.turn == 1 && info.tools {
-            for rule in self.lasting.policy.idle_denials(&epoch.tools).cloned().collect::<Vec<_>>()
-            {
-                self.notice(format!("the deny rule {rule} does nothing, since no tool has that name: check its spelling"));
-            }
-        }
-        let may_change = self.lasting.policy.permissions.mode != Mode::ReadOnly
-            && !self.lasting.settings.no_execute;
-        if may_change && !epoch.tools.is_empty() {
-            self.cmds.push(Cmd::Checkpoint);
-        }
-        let history = &self.lasting.history;
-        self.turn.notes.extend(notes.into_iter().filter(|note| !history.knows(note)));
-        self.request(Box::new(Ready { info, epoch }))
-    }
-
     pub(super) fn request(&mut self, ready: Box<Ready>) -> Next {
-        if let Err(ending) = self.check_limits().and_then(|()| self.deliver(&ready)) {
+        if let Err(ending) = self.check_limits() {
             return ending.into();
         }
-        let (settings, history) = (&self.lasting.settings, &self.lasting.history);
-        let request = Request {
-            system: ready.epoch.system.clone(),
-            tools: ready.epoch.tools.clone(),
-            messages: history.messages.clone(),
+        // What does not fit stays out, so that one huge prompt cannot spoil a conversation for good.
+        let (parts, facts) = self.mail(&ready);
+        let revisions = self.revisions(&ready).iter().map(|note| note.text.len()).sum();
+        match self.make_room(&ready, size::of_parts(&parts), revisions) {
+            Room::Enough => self.deliver(&ready, parts, facts),
+            Room::AfterSummary(plan) => return self.compact(ready, plan),
+            Room::None(ending) => return ending.into(),
+        }
+        self.lasting.takes_new_tools = false;
+        let history = &self.lasting.history;
+        let (messages, context_tokens) = (history.messages.clone(), history.tokens());
+        self.stream(&ready, Request { messages, ..self.request_in_epoch() }, context_tokens);
+        self.emit(EventKind::Requested { context_tokens });
+        Phase::Streaming(Draft::new(ready)).into()
+    }
+
+    /// A request with no messages yet.
+    pub(super) fn request_in_epoch(&self) -> Request {
+        let (settings, history) = (&self.shared.settings, &self.lasting.history);
+        Request {
+            system: history.system.clone(),
+            tools: history.tools(),
+            messages: Vec::new(),
             reasoning: settings.reasoning,
             temperature: settings.temperature,
             max_tokens: settings.max_tokens,
-            cache_key: self.lasting.session.clone(),
-        };
-        let context_tokens = history.tokens();
-        self.turn.ticket.step += 1;
-        self.cmds.push(Cmd::Stream { ticket: self.turn.ticket, request });
-        self.emit(EventKind::Requested { context_tokens });
-        let reply = Box::new(Reply::new(ready.epoch.model.clone()));
-        Phase::Streaming(Draft { ready, reply }).into()
+            cache_key: self.shared.session.clone(),
+        }
     }
 
-    fn check_limits(&self) -> Result<(), Ending> {
-        let (settings, spent) = (&self.lasting.settings, self.turn.cost_usd);
-        let error = match (settings.max_steps, settings.max_cost_usd) {
-            (Some(max), _) if self.turn.ticket.step >= max => {
+    pub(super) fn stream(&mut self, ready: &Ready, mut request: Request, tokens: u64) {
+        let left = u32::try_from(ready.window().saturating_sub(tokens)).unwrap_or(u32::MAX);
+        request.max_tokens = request.max_tokens.map(|wanted| wanted.min(left.max(1)));
+        self.turn.ticket.step += 1;
+        self.shared.tally.requests += 1;
+        self.cmds.push(Cmd::Stream { ticket: self.turn.ticket, request });
+    }
+
+    pub(super) fn check_limits(&self) -> Result<(), Ending> {
+        let (settings, tally) = (&self.shared.settings, &self.shared.tally);
+        let error = match (settings.max_steps, settings.max_cost_usd, tally.cost_usd) {
+            (Some(max), ..) if tally.requests >= max => {
                 format!("stopped at the step limit of {max}")
             }
-            (_, Some(max)) if spent >= max => {
+            (_, Some(max), spent) if spent >= max => {
                 format!("stopped at the cost limit of ${max}: ${spent:.4} spent")
             }
             _ => return Ok(()),
@@ -92,22 +68,47 @@ impl Step<'_> {
         Err(Ending::because(Status::Limit, error))
     }
 
-    /// Puts the waiting notes and prompts into the conversation as one message. If they do not fit
-    /// they stay out of it, so that one huge prompt cannot spoil a conversation for good.
-    fn deliver(&mut self, ready: &Ready) -> Result<(), Ending> {
-        let notes =
-            self.lasting.news.iter().chain(&self.turn.notes).cloned().chain(self.mode_note());
-        let prompts = self.turn.opening.iter().chain(&self.turn.queue);
-        let attachments =
-            prompts.clone().flat_map(|it| &it.attachments).map(|it| Note::new("attachment", it));
-        let fitted = |note: Note| {
-            Part::Note(Note { text: text::clip(&note.text, ready.text_cap()).into(), ..note })
-        };
-        let parts: Vec<_> =
-            notes.chain(attachments).map(fitted).chain(prompts.flat_map(prompt_parts)).collect();
-        self.make_room(ready, tokens(parts_bytes(&parts)))?;
+    /// The waiting notes and prompts, and the facts that go with them.
+    fn mail(&mut self, ready: &Ready) -> (Vec<Part>, Vec<Fact>) {
+        let (news, cap) = (&self.lasting.news, ready.text_cap());
+        let prompts = || self.turn.opening.iter().chain(&self.turn.queue);
+        let mut facts = news.facts.clone();
+        let mut notes = [news.notes.as_slice(), &self.turn.notes].concat();
+        notes.extend(self.mode_note());
+        let attachments = prompts().flat_map(|prompt| &prompt.attachments);
+        notes.extend(attachments.map(|text| Note::new(topic::ATTACHMENT, text)));
+
+        let mut room = cap;
+        let is_named = |file: &&NamedFile| prompts().any(|it| it.text.contains(&file.name));
+        for file in news.named.iter().filter(is_named).filter(|file| self.may_attach(file)) {
+            let text = format!("{} holds:\n{}", file.name, Part::join_text(&file.parts));
+            if text.len() <= room && !file.facts.iter().any(|fact| facts.contains(fact)) {
+                room -= text.len();
+                notes.push(Note::new(topic::ATTACHMENT, text));
+                facts.extend(file.facts.iter().cloned());
+            }
+        }
+        // A subagent's prompt is a model's, so its URLs vouch for nothing.
+        let typed = prompts().filter(|_| self.is_main()).flat_map(|it| urls::within(&it.text));
+        facts.extend(typed.map(|url| Fact::Url(url.into(), UrlSource::User)));
+
+        let said: Vec<_> = prompts().flat_map(prompt_parts).collect();
+        for note in notes.iter_mut().filter(|note| topic::is_output(&note.topic)) {
+            note.text = self.clip(std::mem::take(&mut note.text), cap);
+        }
+        (notes.into_iter().map(Part::Note).chain(said).collect(), facts)
+    }
+
+    fn may_attach(&self, file: &NamedFile) -> bool {
+        let intent = Intent::new("", Access::Read(file.path.clone()));
+        self.shared.policy.judge(READ_FILE, &intent) == Verdict::Allow
+    }
+
+    /// Puts the mail into the conversation as one message.
+    fn deliver(&mut self, ready: &Ready, mut parts: Vec<Part>, facts: Vec<Fact>) {
+        parts.splice(..0, self.revisions(ready).into_iter().map(Part::Note));
         if parts.is_empty() {
-            return Ok(());
+            return;
         }
         if !ready.info.vision && Part::images(&parts).next().is_some() {
             let model = &ready.epoch.model;
@@ -115,12 +116,15 @@ impl Step<'_> {
                 "{model} cannot see images, so it gets only the text: choose a vision model"
             ));
         }
-        let place = self.lasting.history.entries.len();
-        self.log(Entry::message(Message::User { parts }));
-        self.lasting.news.clear();
+        let (place, message) = (self.lasting.history.entries.len(), Message::User { parts });
+        self.log(Entry::Message { message: Arc::new(message), facts, shown: Shown::default() });
+        self.lasting.news = Default::default();
         self.turn.notes.clear();
         let had_queue = !self.turn.queue.is_empty();
         let prompts = self.turn.take_prompts();
+        if !self.is_main() {
+            return;
+        }
         for prompt in prompts.clone() {
             self.emit(EventKind::Prompted { prompt, place });
         }
@@ -128,58 +132,24 @@ impl Step<'_> {
         if had_queue {
             self.show_queue();
         }
-        Ok(())
     }
 
     /// The model needs to know the mode only when it cannot write, or can again.
     fn mode_note(&self) -> Option<Note> {
-        const TOPIC: &str = "permissions";
         let history = &self.lasting.history;
-        let text = if self.lasting.policy.permissions.mode == Mode::ReadOnly {
+        let text = if self.mode() == Mode::ReadOnly {
             "The project is read-only now. Look and answer, but change nothing."
         } else {
-            history.note_on(TOPIC)?;
+            history.notes.get(topic::PERMISSIONS)?;
             "The project is no longer read-only."
         };
-        Some(Note::new(TOPIC, text)).filter(|note| !history.knows(note))
+        Some(Note::new(topic::PERMISSIONS, text)).filter(|note| !history.knows(note))
     }
+}
 
-    /// Opens an epoch if one is due, and trims old tool output when the window is nearly full: to
-    /// half, so that the cache that this costs is not lost again at the next step. Neither is done
-    /// unless the request then fits.
-    fn make_room(&mut self, ready: &Ready, incoming: u64) -> Result<(), Ending> {
-        let window = u64::from(ready.info.context_window);
-        let for_reply =
-            self.lasting.settings.max_tokens.map_or((window / 8).min(32_000), u64::from);
-        let limit = window - for_reply.min(window / 2);
-
-        let mut trial = Cow::Borrowed(&self.lasting.history);
-        let epoch = (trial.epoch.as_ref() != Some(&ready.epoch)).then(|| ready.epoch.clone());
-        if let Some(epoch) = &epoch {
-            trial.to_mut().apply(Entry::Epoch(epoch.clone()));
-        }
-        let size = trial.tokens() + incoming;
-        let trim =
-            (size > limit).then(|| trial.trim_to_free(size - window / 2, size - limit)).flatten();
-        if let Some(trim) = trim {
-            trial.to_mut().apply(Entry::Trimmed(trim));
-        }
-        let (size, model) = (trial.tokens() + incoming, &ready.epoch.model);
-        if size >= window {
-            let error = format!(
-                "the request needs about {size} tokens, but {model} has a window of {window}: send \
-                 less, start a new conversation, {WIDER_WINDOW}"
-            );
-            return Err(Ending::because(Status::Failed, error));
-        }
-        epoch.into_iter().for_each(|epoch| self.log(Entry::Epoch(epoch)));
-        trim.into_iter().for_each(|trim| self.trim_output(trim));
-        Ok(())
-    }
-
-    pub(super) fn trim_output(&mut self, trim: Trim) {
-        self.log(Entry::Trimmed(trim));
-        self.notice("the context is nearly full, so old tool output is no longer sent");
+impl Draft {
+    pub(super) fn new(ready: Box<Ready>) -> Self {
+        Self { reply: Box::new(Reply::new(ready.epoch.model.clone())), ready }
     }
 }
 

@@ -1,13 +1,18 @@
 //! The log's entries as the events that a frontend already knows how to show.
 
 use mermaid_core::{Message, Part};
-use mermaid_session::{Entry, Shown};
+use mermaid_session::{Compaction, Entry, Shown};
 
 use crate::{EventKind, Prompt};
 
 pub(super) fn of(entries: &[Entry]) -> Vec<EventKind> {
     let mut events = Vec::new();
     for (place, entry) in entries.iter().enumerate() {
+        if let Entry::Compacted(Compaction { summary, tokens, usage, .. }) = entry {
+            let (summary, (tokens_before, tokens_after)) = (summary.clone(), *tokens);
+            events.extend(usage.map(EventKind::Usage));
+            events.push(EventKind::Compacted { summary, tokens_before, tokens_after });
+        }
         let Entry::Message { message, shown, .. } = entry else { continue };
         match &**message {
             Message::User { parts } => {
@@ -26,7 +31,8 @@ pub(super) fn of(entries: &[Entry]) -> Vec<EventKind> {
                 });
             }
             Message::Tool(result) => {
-                let Shown { subject, diff } = shown.clone();
+                let Shown { subject, diff, usage } = shown.clone();
+                events.extend(usage.map(EventKind::Usage));
                 let (call_id, name) = (result.call_id.clone(), result.name.clone());
                 events.extend(subject.map(|subject| EventKind::ToolStarted {
                     call_id,

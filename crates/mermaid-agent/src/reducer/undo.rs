@@ -4,7 +4,7 @@ use mermaid_core::{Message, Note, text};
 use mermaid_session::{Entry, Restored};
 
 use super::history::History;
-use super::{Cmd, Restore, Step};
+use super::{Cmd, Restore, Step, topic};
 use crate::{EventKind, Reversal};
 
 impl Step<'_> {
@@ -34,7 +34,7 @@ impl Step<'_> {
             Restore::Redo { dry_run } => (Reversal::Redo, dry_run, Some("brought back")),
             // The model no longer remembers making these changes.
             Restore::Rewind { keep } => {
-                self.lasting.news.clear();
+                self.lasting.news = Default::default();
                 self.cut_back(keep);
                 (Reversal::Rewind, false, None)
             }
@@ -43,9 +43,8 @@ impl Step<'_> {
             files.iter().flat_map(|it| &it.files).map(|file| file.path.as_str()).collect();
         if let Some(verb) = verb.filter(|_| !dry_run && !paths.is_empty()) {
             let paths = text::one_line(&paths.join(", "), 400);
-            self.lasting
-                .news
-                .push(Note::new("undo", format!("The user {verb} your changes to: {paths}")));
+            let text = format!("The user {verb} your changes to: {paths}");
+            self.lasting.news.notes.push(Note::new(topic::UNDO, text));
         }
         self.emit(EventKind::Restored { reversal, dry_run, files });
     }

@@ -1,18 +1,18 @@
 //! The side of the tool gate that does things. Every tool, whoever wrote it, is called from here.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use async_trait::async_trait;
 use mermaid_core::{
-    Access, AnyTool, CancellationToken, Intent, Output, Part, Supervisor, ToolContext, ToolError,
+    Access, AnyTool, CancellationToken, Confinement, Intent, Output, Part, ToolContext, ToolError,
     text,
 };
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
 
-use super::{Runtime, Signal};
-use crate::reducer::{CallOutcome, Input, Job, Outcome, Ticket};
+use super::line::Line;
+use super::{Runtime, delegate};
+use crate::Host;
+use crate::reducer::{CallOutcome, Invocation, Job, Outcome};
 use crate::secrets::Secrets;
 
 /// How long a cancelled call may take to hand in what it has.
@@ -28,7 +28,7 @@ impl Runtime {
                     .inspect(&arguments, &context)
                     .and_then(|it| screen(it, &arguments, &secrets));
                 intent.map_or_else(
-                    |error| finished(Err(error), &secrets, context.output_cap),
+                    |error| finished(Err(error), &secrets, &context),
                     CallOutcome::Inspected,
                 )
             };
@@ -39,15 +39,19 @@ impl Runtime {
     pub(super) fn run_call(&mut self, job: Job, intent: Intent) {
         let (host, secrets, invocation) =
             (self.agent.0.host.clone(), self.secrets.clone(), job.invocation.clone());
-        let recording = self.origin().filter(|_| !intent.only_reads());
+        let is_held_off =
+            matches!(job.confinement, Confinement::Sandbox { write_project: false, .. });
+        let may_change = !intent.only_reads() && !is_held_off;
+        let (recording, changing) = (self.origin().filter(|_| may_change), self.changing.clone());
+        let delegate = self.worker(job.ticket.agent).kit.delegate.clone();
+        let delegate = delegate.filter(|_| invocation.tool == delegate::NAME);
         self.start(job, async move |tool, context| {
-            let call = async {
-                host.before_tool(&invocation, &intent, &context).await.map_err(ToolError::new)?;
-                if context.cancel.is_cancelled() {
-                    return Err(ToolError::new("Not run: the user interrupted."));
-                }
-                tool.call(&invocation.arguments, &context).await
+            // Subagents take turns at changing things, so that each finds what the last one left.
+            let _turn = match may_change {
+                true => context.cancel.run_until_cancelled(changing.lock()).await,
+                false => None,
             };
+            let call = between_hooks(&*host, &*tool, &invocation, &intent, &context);
             let call = within_grace(&context.cancel, call);
             let result = match recording {
                 Some((recorder, origin)) => {
@@ -55,9 +59,14 @@ impl Runtime {
                 }
                 None => call.await,
             };
+            if let Some(Ok(outcome)) =
+                delegate.filter(|_| result.is_ok()).map(|it| it.outcome(&invocation.arguments))
+            {
+                return outcome;
+            }
             // The call may have made a new secret and printed it.
             secrets.learn(host.secrets().await);
-            finished(result, &secrets, context.output_cap)
+            finished(result, &secrets, &context)
         });
     }
 
@@ -68,32 +77,54 @@ impl Runtime {
     ) {
         let Job { ticket, index, call_id, invocation, confinement, output_cap, unreadable, ledger } =
             job;
-        let context = ToolContext {
-            folder: self.agent.0.toolbox.folder.clone(),
-            cancel: self.scope.token(),
-            output_cap,
-            confinement,
-            unreadable,
-            ledger,
-            supervisor: Arc::new(Line {
-                ticket,
-                index,
-                call_id,
-                signals: self.signals.clone(),
-                secrets: self.secrets.clone(),
-                unshown: Mutex::default(),
-            }),
-        };
-        let work = self.kit.tools.get(&invocation.tool).map(|tool| work(tool.clone(), context));
-        let input = move |outcome| Input::Outcome(ticket, Outcome::Call(index, outcome));
+        let supervisor = Arc::new(Line {
+            ticket,
+            index,
+            call_id,
+            signals: self.signals.clone(),
+            news: self.news.clone(),
+            secrets: self.secrets.clone(),
+            scratch: self.scratch.clone(),
+            recorder: self.origin().map(|(recorder, origin)| (recorder, origin.conversation)),
+            unshown: Mutex::default(),
+        });
+        let folder = self.agent.0.toolbox.folder.clone();
+        let worker = self.worker(ticket.agent);
+        let cancel = worker.scope.token();
+        let context =
+            ToolContext { folder, cancel, output_cap, confinement, unreadable, ledger, supervisor };
+        let work = worker.kit.tools.get(&invocation.tool).map(|tool| work(tool.clone(), context));
+        let signal = move |outcome| ticket.signal(Outcome::Call(index, outcome));
         let task = async move {
-            Signal::Input(input(match work {
+            signal(match work {
                 Some(work) => work.await,
-                None => crashed(),
-            }))
+                None => failed(format!("This agent has no {} tool.", invocation.tool)),
+            })
         };
-        self.scope.spawn(task, input(crashed()));
+        worker.scope.spawn(task, signal(crashed()));
     }
+}
+
+async fn between_hooks(
+    host: &dyn Host,
+    tool: &dyn AnyTool,
+    call: &Invocation,
+    intent: &Intent,
+    context: &ToolContext,
+) -> Result<Output, ToolError> {
+    host.before_tool(call, intent, context).await.map_err(ToolError::new)?;
+    if context.cancel.is_cancelled() {
+        return Err(ToolError::new("Not run: the user interrupted."));
+    }
+    let mut output = tool.call(&call.arguments, context).await?;
+    let written = intent.access.iter().filter_map(|access| match access {
+        Access::Write(path) if output.diff.is_some() => Some(path.clone()),
+        _ => None,
+    });
+    if let files @ [_, ..] = written.collect::<Vec<_>>().as_slice() {
+        output.parts.extend(host.after_edit(files, context).await.map(Part::Text));
+    }
+    Ok(output)
 }
 
 async fn within_grace(
@@ -122,18 +153,31 @@ fn screen(intent: Intent, arguments: &Value, secrets: &Secrets) -> Result<Intent
 }
 
 fn crashed() -> CallOutcome {
-    finished(Err(ToolError::new("The tool crashed.")), &Secrets::default(), usize::MAX)
+    failed("The tool crashed.".into())
+}
+
+fn failed(reason: String) -> CallOutcome {
+    CallOutcome::Finished {
+        ok: false,
+        parts: vec![Part::Text(reason)],
+        facts: Vec::new(),
+        diff: None,
+    }
 }
 
 /// Masks and bounds a result, and makes sure that it is not empty, which some servers reject.
-fn finished(result: Result<Output, ToolError>, secrets: &Secrets, cap: usize) -> CallOutcome {
+fn finished(
+    result: Result<Output, ToolError>,
+    secrets: &Secrets,
+    context: &ToolContext,
+) -> CallOutcome {
     let ok = result.is_ok();
     let Output { parts, facts, diff } =
         result.unwrap_or_else(|error| Output { facts: error.facts, ..Output::text(error.message) });
     let text = secrets.mask(Part::join_text(&parts));
     let mut bounded: Vec<_> = Part::images(&parts).cloned().map(Part::Image).collect();
     if !text.trim().is_empty() {
-        bounded.insert(0, Part::Text(text::clip(&text, cap).into()));
+        bounded.insert(0, Part::Text(bound(text, context)));
     } else if bounded.is_empty() {
         bounded.push(Part::Text("(no output)".into()));
     }
@@ -141,33 +185,14 @@ fn finished(result: Result<Output, ToolError>, secrets: &Secrets, cap: usize) ->
     CallOutcome::Finished { ok, parts: bounded, facts, diff }
 }
 
-/// One call's line to the runtime.
-struct Line {
-    ticket: Ticket,
-    index: usize,
-    call_id: String,
-    signals: mpsc::Sender<Signal>,
-    secrets: Arc<Secrets>,
-    /// Output that may be the start of a secret.
-    unshown: Mutex<String>,
-}
-
-#[async_trait]
-impl Supervisor for Line {
-    fn show(&self, output: &str) {
-        let mut unshown = self.unshown.lock().unwrap_or_else(PoisonError::into_inner);
-        *unshown += output;
-        let output = self.secrets.release(&mut unshown);
-        if let Ok(room) = self.signals.try_reserve() {
-            let outcome = Outcome::Call(self.index, CallOutcome::Output(output));
-            room.send(Signal::Input(Input::Outcome(self.ticket, outcome)));
-        }
+fn bound(text: String, context: &ToolContext) -> String {
+    let cap = context.output_cap;
+    if text.len() <= cap {
+        return text;
     }
-
-    async fn permit(&self, access: Access) -> bool {
-        let (answer, answered) = oneshot::channel();
-        let asked =
-            self.signals.send(Signal::Permit { call_id: self.call_id.clone(), access, answer });
-        asked.await.is_ok() && answered.await == Ok(true)
+    let file = context.supervisor.output_file();
+    match file.and_then(|mut file| file.writer.write_str(&text).is_ok().then_some(file.path)) {
+        Some(path) => text::clip_to_file(&text, cap, &path),
+        None => text::clip(&text, cap).into(),
     }
 }

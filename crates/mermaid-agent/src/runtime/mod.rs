@@ -1,22 +1,27 @@
 //! Performs the reducer's commands. It decides nothing: every outcome goes back in as a message.
 
+mod delegate;
 mod gate;
+mod line;
 mod prepare;
 mod recorder;
 mod scope;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::future::poll_fn;
+use std::io::Write;
 use std::sync::Arc;
+use std::task::Poll;
 
-use futures_util::StreamExt;
-use mermaid_core::{ErrorKind, ProviderError, ReplyStream, StreamEvent};
-use mermaid_session::{Entry, Log};
-use tokio::sync::{mpsc, oneshot};
+use mermaid_core::Part;
+use mermaid_session::{Entry, Log, Scratch};
+use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::task::JoinSet;
 
 use self::prepare::Kit;
 use self::recorder::Recorder;
 use self::scope::{Scope, Signal};
-use crate::reducer::{Cmd, Input, Msg, Outcome, Start, State, Ticket, update};
+use crate::reducer::{Cmd, Input, Msg, Outcome, Start, State, update};
 use crate::secrets::Secrets;
 use crate::{Agent, AgentId, Conversation, Decision, Event, EventKind, Op, Ops};
 
@@ -24,17 +29,21 @@ use crate::{Agent, AgentId, Conversation, Decision, Event, EventKind, Op, Ops};
 const BACKLOG: usize = 256;
 
 pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conversation {
+    let kept = agent.0.scratch.as_ref().zip(log.as_ref()).map(|(all, log)| all.join(log.id()));
+    let scratch = Arc::new(kept.map_or_else(Scratch::temporary, Scratch::at));
     let state = State::new(Start {
         session: log.as_ref().map(|log| log.id().into()),
         model: agent.0.provider.model().clone(),
         settings: agent.0.settings.clone(),
         permissions: agent.0.permissions.clone(),
         project: agent.0.toolbox.project.clone(),
+        scratch: scratch.folder().into(),
         entries,
     });
     let (ops, op_inbox) = mpsc::unbounded_channel();
     let (listener, events) = mpsc::channel(BACKLOG);
     let (signals, signal_inbox) = mpsc::channel(BACKLOG);
+    let (news, news_inbox) = mpsc::unbounded_channel();
     let project = Some(&agent.0.toolbox.project).filter(|project| project.has_root());
     let checkpoints =
         agent.0.store.as_ref().zip(project).map(|(store, project)| store.checkpoints(project));
@@ -42,41 +51,52 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         recorder: checkpoints.map(Recorder::new),
         turn_began_at: 0,
         secrets: Arc::default(),
-        kit: Kit::bare(&agent),
+        scratch,
+        changing: Arc::default(),
+        workers: BTreeMap::new(),
+        slow_notes: JoinSet::new(),
         agent,
         log,
         log_is_failing: false,
-        scope: Scope::default(),
-        reply: None,
         signals,
+        news,
         permits: HashMap::new(),
         permits_asked: 0,
         inbox: VecDeque::new(),
         outbox: VecDeque::new(),
     };
-    let task = tokio::spawn(runtime.run(state, op_inbox, signal_inbox, listener));
+    let task = tokio::spawn(runtime.run(state, op_inbox, signal_inbox, news_inbox, listener));
     Conversation { ops: Ops(ops), events, task }
 }
 
 struct Runtime {
     agent: Agent,
-    kit: Kit,
+    workers: BTreeMap<AgentId, Worker>,
     log: Option<Log>,
     log_is_failing: bool,
     recorder: Option<Recorder>,
     /// How far the log had come when the turn began, which names the turn in checkpoints.
     turn_began_at: u64,
     secrets: Arc<Secrets>,
-    scope: Scope,
-    /// Polled here and not in a task, so that an interrupt closes the connection at once.
-    reply: Option<(Ticket, ReplyStream)>,
+    scratch: Arc<Scratch>,
+    /// Held by the call that may be changing files.
+    changing: Arc<Mutex<()>>,
+    /// They may outlast the turn that they were for.
+    slow_notes: JoinSet<()>,
     signals: mpsc::Sender<Signal>,
+    news: mpsc::UnboundedSender<Msg>,
     permits: HashMap<u64, oneshot::Sender<bool>>,
     permits_asked: u64,
-    /// What came of commands that are performed on the spot.
-    inbox: VecDeque<Input>,
+    /// Messages that the reducer has yet to take.
+    inbox: VecDeque<Msg>,
     /// Events that the listener has had no room for.
     outbox: VecDeque<Event>,
+}
+
+/// What one agent works with.
+struct Worker {
+    kit: Kit,
+    scope: Scope,
 }
 
 impl Runtime {
@@ -85,12 +105,17 @@ impl Runtime {
         mut state: State,
         mut ops: mpsc::UnboundedReceiver<Op>,
         mut signals: mpsc::Receiver<Signal>,
+        mut news: mpsc::UnboundedReceiver<Msg>,
         listener: mpsc::Sender<Event>,
     ) {
         loop {
             // While the listener is behind, only ops get in. That bounds memory, and an interrupt still works.
             let listener_is_behind = !self.outbox.is_empty();
-            let input = tokio::select! {
+            let work = poll_fn(|cx| {
+                let signal = self.workers.values_mut().find_map(|worker| worker.scope.poll(cx));
+                signal.map_or(Poll::Pending, Poll::Ready)
+            });
+            let msg = tokio::select! {
                 biased;
                 Some(op) = ops.recv() => self.admit(op).await,
                 Ok(room) = listener.reserve(), if listener_is_behind => {
@@ -99,19 +124,19 @@ impl Runtime {
                     }
                     continue;
                 }
+                Some(msg) = news.recv(), if !listener_is_behind => msg,
                 Some(signal) = signals.recv(), if !listener_is_behind => self.accept(signal),
-                Some(signal) = self.scope.next(), if !listener_is_behind => self.accept(signal),
-                Some(input) = next_piece(&mut self.reply), if !listener_is_behind => input,
+                signal = work, if !listener_is_behind => self.accept(signal),
                 else => return,
             };
-            self.inbox.push_back(input);
+            self.inbox.push_back(msg);
             let mut last = None;
-            while let Some(input) = self.inbox.pop_front() {
+            while let Some(msg) = self.inbox.pop_front() {
                 let cmds;
-                (state, cmds) = update(state, Msg { agent: AgentId::MAIN, input });
+                (state, cmds) = update(state, msg);
                 for cmd in cmds {
                     // Listeners stop at the end of a turn, so what ending it brought up goes first.
-                    if matches!(cmd, Cmd::Emit(EventKind::TurnEnded { .. })) {
+                    if matches!(cmd, Cmd::Emit(Event { kind: EventKind::TurnEnded { .. }, .. })) {
                         last = Some(cmd);
                     } else {
                         self.perform(cmd).await;
@@ -125,51 +150,88 @@ impl Runtime {
     }
 
     /// A prompt may hold a secret too, as when a diff or a log is piped in.
-    async fn admit(&mut self, mut op: Op) -> Input {
-        let texts: Vec<_> = match &mut op {
+    async fn admit(&mut self, mut op: Op) -> Msg {
+        let (agent, host) = (AgentId::MAIN, self.agent.0.host.clone());
+        let mut named = match &op {
+            Op::Prompt(prompt) => host.named_files(prompt).await,
+            _ => Vec::new(),
+        };
+        let mut texts: Vec<_> = match &mut op {
             Op::Prompt(prompt) => prompt.attachments.iter_mut().chain([&mut prompt.text]).collect(),
             Op::Note { text }
+            | Op::Compact { focus: Some(text) }
             | Op::Decide { decision: Decision::No { reason: Some(text) }, .. } => vec![text],
-            _ => return Input::Op(op),
+            // These may be the first to open an epoch.
+            Op::Compact { .. } | Op::Context => Vec::new(),
+            _ => return Msg { agent, input: Input::Op(op) },
         };
-        self.secrets.learn(self.agent.0.host.secrets().await);
+        texts.extend(named.iter_mut().flat_map(|file| &mut file.parts).filter_map(
+            |part| match part {
+                Part::Text(text) => Some(text),
+                _ => None,
+            },
+        ));
+        self.secrets.learn(host.secrets().await);
         texts.into_iter().for_each(|text| *text = self.secrets.mask(std::mem::take(text)));
-        Input::Op(op)
+        if !named.is_empty() {
+            self.report(Input::Named(named));
+        }
+        Msg { agent, input: Input::Op(op) }
     }
 
     /// Keeps the handles that a signal carries, and leaves the data for the reducer.
-    fn accept(&mut self, signal: Signal) -> Input {
+    fn accept(&mut self, signal: Signal) -> Msg {
         match signal {
-            Signal::Input(input) => input,
-            Signal::Prepared(ticket, kit, prepared) => {
-                self.kit = kit;
-                Input::Outcome(ticket, Outcome::Prepared(Ok(prepared)))
+            Signal::Msg(msg) => msg,
+            Signal::Prepared { ticket, kit, prepared, late } => {
+                let agent = ticket.agent;
+                self.worker(agent).kit = kit;
+                while self.slow_notes.try_join_next().is_some() {}
+                for note in late {
+                    let (news, secrets) = (self.news.clone(), self.secrets.clone());
+                    self.slow_notes.spawn(async move {
+                        let Some(mut note) = note.await else { return };
+                        note.text = secrets.mask(note.text);
+                        news.send(Msg { agent, input: Input::Note(note) }).ok();
+                    });
+                }
+                Msg { agent, input: Input::Outcome(ticket, Outcome::Prepared(Ok(prepared))) }
             }
-            Signal::Permit { call_id, access, answer } => {
+            Signal::Permit { agent, call_id, access, answer } => {
                 self.permits_asked += 1;
                 self.permits.insert(self.permits_asked, answer);
-                Input::Permit { request: self.permits_asked, call_id, access }
+                Msg { agent, input: Input::Permit { request: self.permits_asked, call_id, access } }
             }
         }
     }
 
     async fn perform(&mut self, cmd: Cmd) {
         match cmd {
-            Cmd::Emit(kind) => self.outbox.push_back(Event { agent: AgentId::MAIN, kind }),
+            Cmd::Emit(event) => self.outbox.push_back(event),
             Cmd::Log(entry) => {
                 let written = self.log.as_mut().map(|log| log.append(&entry));
                 self.watch_log(written);
             }
-            Cmd::Prepare { ticket, model } => {
-                self.turn_began_at = self.log.as_ref().map_or(0, Log::last_id);
-                self.prepare(ticket, model);
+            Cmd::Prepare { ticket, wish } => {
+                if ticket.agent == AgentId::MAIN {
+                    self.turn_began_at = self.log.as_ref().map_or(0, Log::last_id);
+                }
+                self.prepare(ticket, wish);
             }
-            Cmd::Checkpoint => self.recorder.iter().for_each(|it| it.warm(self.scope.token())),
+            // If this fails the model finds no file, and calls the tool again.
+            Cmd::Keep { name, text } => {
+                self.scratch.create(&name).map(|mut file| file.write_all(text.as_bytes())).ok();
+            }
+            Cmd::Checkpoint => {
+                let cancel = self.worker(AgentId::MAIN).scope.token();
+                self.recorder.iter().for_each(|recorder| recorder.warm(cancel.clone()));
+            }
             Cmd::Rewind(keep) => self.log.iter_mut().for_each(|log| log.rewind(keep)),
             Cmd::Restore(task) => self.restore(task).await,
             Cmd::Diff => self.diff().await,
             Cmd::Stream { ticket, request } => {
-                self.reply = Some((ticket, self.kit.provider.stream(request)));
+                let Worker { kit, scope } = self.worker(ticket.agent);
+                scope.reply = Some((ticket, kit.provider.stream(request)));
             }
             Cmd::Inspect(job) => self.inspect(job),
             Cmd::Run { job, intent } => self.run_call(job, intent),
@@ -178,19 +240,31 @@ impl Runtime {
                 self.permits.remove(&request).map(|answer| answer.send(granted));
             }
             Cmd::Remember(rules) => {
-                self.inbox.extend(self.agent.0.host.remember(&rules).await.err().map(Input::Notice))
+                if let Err(fault) = self.agent.0.host.remember(&rules).await {
+                    self.report(Input::Notice(fault));
+                }
             }
-            Cmd::Cancel => {
-                self.reply = None;
-                self.scope.cancel();
-            }
-            Cmd::EndTurn => {
-                self.reply = None;
-                self.scope = Scope::default();
+            Cmd::Cancel(agent) => self.worker(agent).scope.cancel(),
+            Cmd::EndTurn(AgentId::MAIN) => {
+                self.worker(AgentId::MAIN).scope = Scope::default();
                 self.sync_log().await;
                 self.settle_checkpoints().await;
             }
+            Cmd::EndTurn(subagent) => drop(self.workers.remove(&subagent)),
         }
+    }
+
+    /// A subagent's is made on first use, with the main agent's provider.
+    fn worker(&mut self, agent: AgentId) -> &mut Worker {
+        let main = self.workers.get(&AgentId::MAIN).map(|main| &main.kit.provider);
+        let provider = main.unwrap_or(&self.agent.0.provider).clone();
+        let new = || Worker { kit: Kit::bare(provider), scope: Scope::default() };
+        self.workers.entry(agent).or_insert_with(new)
+    }
+
+    /// Tells the main agent what came of a command that was performed on the spot.
+    fn report(&mut self, input: Input) {
+        self.inbox.push_back(Msg { agent: AgentId::MAIN, input });
     }
 
     async fn sync_log(&mut self) {
@@ -205,20 +279,8 @@ impl Runtime {
     fn watch_log(&mut self, outcome: Option<Result<(), mermaid_session::Error>>) {
         let error = outcome.and_then(Result::err);
         if let Some(error) = error.as_ref().filter(|_| !self.log_is_failing) {
-            self.inbox
-                .push_back(Input::Notice(format!("the conversation is not being saved: {error}")));
+            self.report(Input::Notice(format!("the conversation is not being saved: {error}")));
         }
         self.log_is_failing = error.is_some();
     }
-}
-
-async fn next_piece(reply: &mut Option<(Ticket, ReplyStream)>) -> Option<Input> {
-    let (ticket, stream) = reply.as_mut()?;
-    let unfinished =
-        || ProviderError::new(ErrorKind::Server, "the reply ended before it was complete");
-    let (ticket, piece) = (*ticket, stream.next().await.unwrap_or_else(|| Err(unfinished())));
-    if matches!(piece, Ok(StreamEvent::End(_)) | Err(_)) {
-        *reply = None;
-    }
-    Some(Input::Outcome(ticket, Outcome::Stream(piece)))
 }

@@ -1,79 +1,149 @@
-//! Getting a turn's model and tools ready.
+//! Getting a turn's model, tools and notes ready.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use mermaid_core::{AnyTool, ErrorKind, ModelId, OnProgress, Provider, ProviderError, ToolSpec};
+use futures_util::future::{MaybeDone, join_all, maybe_done};
+use mermaid_core::{
+    AnyTool, ErrorKind, ModelInfo, Note, OnProgress, Provider, ProviderError, ToolSpec,
+};
 use mermaid_session::Epoch;
 
+use super::delegate::{self, Delegate};
+use super::scope::SlowNote;
 use super::{Runtime, Signal};
-use crate::reducer::{Input, Outcome, Prepared, Ticket};
-use crate::{Agent, prompt};
+use crate::reducer::{Outcome, Prepared, Ticket, Wish};
+use crate::secrets::Secrets;
+use crate::{Agent, AgentId, Briefing, Occasion, Profile, prompt};
+
+/// How long a turn waits for the host's slow notes.
+const PATIENCE: Duration = Duration::from_millis(40);
 
 /// The handles behind the names in a [`Prepared`].
+#[derive(Clone)]
 pub(super) struct Kit {
     pub(super) provider: Arc<dyn Provider>,
+    /// Every tool that there has been, since the epoch in force may offer one that has gone.
     pub(super) tools: HashMap<String, Arc<dyn AnyTool>>,
+    /// The tool named `agent`, if it is ours.
+    pub(super) delegate: Option<Arc<Delegate>>,
 }
 
 impl Kit {
-    pub(super) fn bare(agent: &Agent) -> Self {
-        Self { provider: agent.0.provider.clone(), tools: HashMap::new() }
+    pub(super) fn bare(provider: Arc<dyn Provider>) -> Self {
+        Self { provider, tools: HashMap::new(), delegate: None }
+    }
+
+    /// Takes in `tools`, and describes those that `is_offered`. A later one replaces its namesake.
+    fn stock(
+        &mut self,
+        tools: impl Iterator<Item = Arc<dyn AnyTool>>,
+        is_offered: impl Fn(&dyn AnyTool, &str) -> bool,
+    ) -> Vec<ToolSpec> {
+        let mut specs = Vec::<ToolSpec>::new();
+        for tool in tools {
+            let spec = tool.spec();
+            let offered = is_offered(&*tool, &spec.name);
+            if self.tools.insert(spec.name.clone(), tool).is_some() {
+                specs.retain(|earlier| earlier.name != spec.name);
+            }
+            specs.extend(offered.then_some(spec));
+        }
+        specs
     }
 }
 
 impl Runtime {
-    pub(super) fn prepare(&mut self, ticket: Ticket, model: ModelId) {
-        let (agent, provider, signals) =
-            (self.agent.clone(), self.kit.provider.clone(), self.signals.clone());
-        let failed = move |error| Input::Outcome(ticket, Outcome::Prepared(Err(error)));
-        let on_progress = move |progress| {
-            signals
-                .try_send(Signal::Input(Input::Outcome(ticket, Outcome::Progress(progress))))
-                .ok();
-        };
+    pub(super) fn prepare(&mut self, ticket: Ticket, wish: Wish) {
+        let (agent, signals, secrets) =
+            (self.agent.clone(), self.signals.clone(), self.secrets.clone());
+        let worker = self.worker(ticket.agent);
+        let kit = worker.kit.clone();
+        let failed = move |error| ticket.signal(Outcome::Prepared(Err(error)));
+        let on_progress =
+            move |progress| drop(signals.try_send(ticket.signal(Outcome::Progress(progress))));
         let task = async move {
-            match gather(&agent, provider, model, &on_progress).await {
-                Ok((kit, prepared)) => Signal::Prepared(ticket, kit, prepared),
-                Err(error) => Signal::Input(failed(error)),
-            }
+            let gathered = gather(&agent, kit, ticket, wish, &secrets, &on_progress).await;
+            gathered.unwrap_or_else(failed)
         };
-        self.scope.spawn(
-            task,
-            failed(ProviderError::new(ErrorKind::Server, "preparing the model crashed")),
-        );
+        let crashed = ProviderError::new(ErrorKind::Server, "preparing the model crashed");
+        worker.scope.spawn(task, failed(crashed));
     }
 }
 
 async fn gather(
     Agent(agent): &Agent,
-    current: Arc<dyn Provider>,
-    model: ModelId,
+    mut kit: Kit,
+    ticket: Ticket,
+    wish: Wish,
+    secrets: &Secrets,
     on_progress: &OnProgress<'_>,
-) -> Result<(Kit, Prepared), ProviderError> {
-    let provider = match [&current, &agent.provider].into_iter().find(|it| *it.model() == model) {
-        Some(known) => known.clone(),
+) -> Result<Signal, ProviderError> {
+    let (profiles, is_main) = (agent.host.agents().await, ticket.agent == AgentId::MAIN);
+    let profile = Profile::find(&profiles, &wish.agent)
+        .map_err(|fault| ProviderError::new(ErrorKind::Config, fault))?
+        .clone();
+    let model = profile.model.clone().filter(|_| !wish.overrides_agent).unwrap_or(wish.model);
+    let known =
+        [&kit.provider, &agent.provider].into_iter().find(|it| *it.model() == model).cloned();
+    kit.provider = match known {
+        Some(known) => known,
         None => agent.host.provider(&model).await?,
     };
-    let mut info = provider.prepare(on_progress).await?;
+    let mut info = kit.provider.prepare(on_progress).await?;
     info.context_window =
         info.context_window.min(agent.settings.max_context_tokens.unwrap_or(u32::MAX));
-
-    let (mut specs, mut tools) = (Vec::<ToolSpec>::new(), HashMap::new());
-    for tool in agent.toolbox.tools.iter().filter(|tool| info.tools && tool.suits_model(&info)) {
-        let spec = tool.spec();
-        if tools.insert(spec.name.clone(), tool.clone()).is_some() {
-            specs.retain(|earlier| earlier.name != spec.name);
-        }
-        specs.push(spec);
+    if agent.settings.max_cost_usd.is_some() && info.price.is_none() && profile.model.is_some() {
+        let fault =
+            format!("the cost limit cannot be kept, since the price of {model} is not known");
+        return Err(ProviderError::new(ErrorKind::Config, fault));
     }
+
+    let occasion = Occasion { model: &info, is_first: wish.is_first, unreadable: &wish.unreadable };
+    let Briefing { mut standing, mut notes, slow_notes, notices } =
+        agent.host.briefing(occasion).await;
+    let ((timely, late), hosted) = tokio::join!(wait_for(slow_notes), agent.host.tools(&info));
+    notes.extend(timely);
+    for note in standing.iter_mut().chain(&mut notes) {
+        note.text = secrets.mask(std::mem::take(&mut note.text));
+    }
+
+    let own = agent.toolbox.tools.iter().cloned().chain(hosted);
+    let suits = |tool: &dyn AnyTool, name: &str| offers(&info, &profile, tool, name);
+    let mut specs = kit.stock(own, suits);
+    // Subagents start no subagents, and an agent with no project has no use for them.
+    let may_delegate = is_main && agent.toolbox.project.has_root() && !specs.is_empty();
+    kit.delegate = None;
+    if may_delegate && specs.iter().all(|spec| spec.name != delegate::NAME) {
+        let delegate = kit.delegate.insert(Arc::new(Delegate(profiles))).clone();
+        specs.extend(kit.stock([delegate as Arc<dyn AnyTool>].into_iter(), suits));
+    }
+
     let standard = || prompt::system(&info, !specs.is_empty(), &agent.toolbox.folder);
-    let system = agent.system.clone().unwrap_or_else(standard).into();
-    let epoch = Epoch { model: provider.model().clone(), system, tools: specs.into() };
-    let notes = agent
-        .host
-        .briefing(crate::Occasion { model: &info, is_first: false, unreadable: &[] })
-        .await
-        .notes;
-    Ok((Kit { provider, tools }, Prepared { info, epoch, notes }))
+    let system = agent.system.clone().unwrap_or_else(standard);
+    let system = prompt::with_role(system, &secrets.mask(&profile.instructions), is_main).into();
+    let (model, name) = (kit.provider.model().clone(), profile.name.clone());
+    let epoch = Epoch { model, agent: name, system, standing, tools: specs.into() };
+    let prepared = Box::new(Prepared { info, profile, epoch, notes, notices });
+    Ok(Signal::Prepared { ticket, kit, prepared, late })
+}
+
+fn offers(model: &ModelInfo, profile: &Profile, tool: &dyn AnyTool, name: &str) -> bool {
+    model.tools && tool.suits_model(model) && profile.gets(name)
+}
+
+/// The notes that are ready in time, in their order, and the work on the others.
+async fn wait_for(notes: Vec<SlowNote>) -> (Vec<Note>, Vec<SlowNote>) {
+    let mut notes: Vec<_> = notes.into_iter().map(maybe_done).collect();
+    tokio::time::timeout(PATIENCE, join_all(&mut notes)).await.ok();
+    let (mut timely, mut late) = (Vec::new(), Vec::new());
+    for note in notes {
+        match note {
+            MaybeDone::Done(note) => timely.extend(note),
+            MaybeDone::Future(work) => late.push(work),
+            MaybeDone::Gone => {}
+        }
+    }
+    (timely, late)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mermaid_core::{Access, CancellationToken, Intent};
+use mermaid_core::{Access, CancellationToken, Change, Intent};
 use mermaid_session::{Checkpoints, Error, Origin, Reach};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
@@ -63,6 +63,10 @@ impl Recorder {
         outcome
     }
 
+    pub(super) async fn changes(self, conversation: String) -> Option<Vec<Change>> {
+        spawn_blocking(move || self.checkpoints.changes(&conversation)).await.ok()?.ok()
+    }
+
     async fn settled(&self) -> OwnedMutexGuard<Option<Error>> {
         self.bracket.clone().lock_owned().await
     }
@@ -73,7 +77,7 @@ fn reach(intent: &Intent) -> Reach {
     for access in &intent.access {
         match access {
             Access::Write(path) | Access::Delete(path) => paths.push(path.clone()),
-            Access::Read(_) | Access::Host { .. } => {}
+            Access::Read(_) | Access::Host { .. } | Access::Fetch { .. } | Access::Query => {}
             _ => return Reach::Project,
         }
     }
@@ -98,7 +102,7 @@ impl Runtime {
     pub(super) async fn settle_checkpoints(&mut self) {
         let Some(recorder) = &self.recorder else { return };
         if let Some(error) = recorder.settled().await.take() {
-            self.inbox.push_back(Input::Notice(format!(
+            self.report(Input::Notice(format!(
                 "some of this turn's changes cannot be undone: {error}"
             )));
         }
@@ -106,7 +110,7 @@ impl Runtime {
 
     pub(super) async fn restore(&mut self, task: Restore) {
         if matches!(task, Restore::Rewind { .. }) && self.origin().is_none() {
-            return self.inbox.push_back(Input::Restored { task, files: None });
+            return self.report(Input::Restored { task, files: None });
         }
         let first_dropped = match (task, &self.log) {
             (Restore::Rewind { keep }, Some(log)) => log.id_at(keep),
@@ -120,14 +124,12 @@ impl Runtime {
             }
         };
         let input = self.consult(restore).await.map(|files| Input::Restored { task, files });
-        self.inbox.push_back(input.unwrap_or_else(Input::Notice));
+        self.report(input.unwrap_or_else(Input::Notice));
     }
 
     pub(super) async fn diff(&mut self) {
         let diff = self.consult(Checkpoints::diff).await;
-        self.inbox.push_back(
-            diff.map_or_else(Input::Notice, |diff| Input::Diff(self.secrets.mask(diff))),
-        );
+        self.report(diff.map_or_else(Input::Notice, |diff| Input::Diff(self.secrets.mask(diff))));
     }
 
     async fn consult<T: Send + 'static>(

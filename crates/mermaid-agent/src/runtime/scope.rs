@@ -1,20 +1,33 @@
-//! The tasks of one turn, and how they report back.
+//! The tasks of one agent's turn, and how they report back.
 
 use std::panic::AssertUnwindSafe;
+use std::task::{Context, Poll};
 
-use futures_util::FutureExt;
-use mermaid_core::{Access, CancellationToken};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt};
+use mermaid_core::{
+    Access, CancellationToken, ErrorKind, Note, ProviderError, ReplyStream, StreamEvent,
+};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use super::prepare::Kit;
-use crate::reducer::{Input, Prepared, Ticket};
+use crate::AgentId;
+use crate::reducer::{Input, Msg, Outcome, Prepared, Ticket};
 
-/// A task's word to the runtime: an input, or something with a handle that the reducer must not see.
+/// A task's word to the runtime: a message, or something with a handle that the reducer must not see.
 pub(super) enum Signal {
-    Input(Input),
-    Prepared(Ticket, Kit, Prepared),
-    Permit { call_id: String, access: Access, answer: oneshot::Sender<bool> },
+    Msg(Msg),
+    Prepared { ticket: Ticket, kit: Kit, prepared: Box<Prepared>, late: Vec<SlowNote> },
+    Permit { agent: AgentId, call_id: String, access: Access, answer: oneshot::Sender<bool> },
+}
+
+pub(super) type SlowNote = BoxFuture<'static, Option<Note>>;
+
+impl Ticket {
+    pub(super) fn signal(self, outcome: Outcome) -> Signal {
+        Signal::Msg(Msg { agent: self.agent, input: Input::Outcome(self, outcome) })
+    }
 }
 
 /// Dropping it ends every task in it.
@@ -22,6 +35,8 @@ pub(super) enum Signal {
 pub(super) struct Scope {
     token: CancellationToken,
     tasks: JoinSet<Signal>,
+    /// Polled by the loop and not in a task, so that an interrupt closes the connection at once.
+    pub(super) reply: Option<(Ticket, ReplyStream)>,
 }
 
 impl Scope {
@@ -29,21 +44,34 @@ impl Scope {
     pub(super) fn spawn(
         &mut self,
         task: impl Future<Output = Signal> + Send + 'static,
-        on_panic: Input,
+        on_panic: Signal,
     ) {
         let task = AssertUnwindSafe(task).catch_unwind();
-        self.tasks.spawn(task.map(|signal| signal.unwrap_or(Signal::Input(on_panic))));
+        self.tasks.spawn(task.map(|signal| signal.unwrap_or(on_panic)));
     }
 
-    pub(super) async fn next(&mut self) -> Option<Signal> {
-        self.tasks.join_next().await?.ok()
+    /// The next task to end, or the next piece of the reply.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Option<Signal> {
+        if let Poll::Ready(Some(Ok(signal))) = self.tasks.poll_join_next(cx) {
+            return Some(signal);
+        }
+        let (ticket, stream) = self.reply.as_mut()?;
+        let Poll::Ready(piece) = stream.poll_next_unpin(cx) else { return None };
+        let unfinished =
+            || ProviderError::new(ErrorKind::Server, "the reply ended before it was complete");
+        let (ticket, piece) = (*ticket, piece.unwrap_or_else(|| Err(unfinished())));
+        if matches!(piece, Ok(StreamEvent::End(_)) | Err(_)) {
+            self.reply = None;
+        }
+        Some(ticket.signal(Outcome::Stream(piece)))
     }
 
     pub(super) fn token(&self) -> CancellationToken {
         self.token.child_token()
     }
 
-    pub(super) fn cancel(&self) {
+    pub(super) fn cancel(&mut self) {
+        self.reply = None;
         self.token.cancel();
     }
 }

@@ -2,6 +2,10 @@
 #![cfg(test)]
 
 mod any_order;
+mod briefing;
+mod compaction;
 mod conversation;
 mod going_back;
 mod probe;
+mod puppet;
+mod subagents;
