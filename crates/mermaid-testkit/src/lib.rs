@@ -17,6 +17,7 @@
 mod answer;
 mod home;
 mod http;
+mod mcp;
 mod provider;
 mod server;
 mod terminal;
@@ -27,6 +28,9 @@ use std::time::{Duration, Instant};
 pub use answer::Answer;
 pub use home::{Home, Run};
 pub use http::{HttpRequest, HttpResponse, HttpServer};
+#[cfg(unix)]
+pub use mcp::Launch;
+pub use mcp::{McpBehaviour, McpServer};
 pub use provider::ScriptedProvider;
 pub use server::{ModelServer, Step};
 pub use terminal::Terminal;

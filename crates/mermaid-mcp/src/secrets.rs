@@ -1,0 +1,96 @@
+//! Keeps the secrets of a server's definition out of what it says.
+
+use std::cmp::Reverse;
+
+use reqwest::Url;
+use serde_json::Value;
+
+use crate::Server;
+
+const TELLING_WORDS: [&str; 7] = ["auth", "cookie", "credential", "key", "pass", "secret", "token"];
+/// Masking anything shorter would wreck ordinary text.
+const SHORTEST: usize = 6;
+
+/// Longest first, so that one inside another leaves nothing behind.
+pub(crate) struct Secrets(pub Vec<String>);
+
+impl Secrets {
+    /// Not every value is one: masking `production` would break a schema that lists it.
+    pub(crate) fn of(server: &Server) -> Self {
+        let (named, others) = match server {
+            Server::Command { env, args, .. } => (env, args.as_slice()),
+            Server::Url { url, headers } => (headers, std::slice::from_ref(url)),
+        };
+        let mut found = Vec::new();
+        for (name, value) in named.iter().filter(|(name, value)| is_secret(name, value)) {
+            // The server may repeat one line of a key file, or a token without its `Bearer`.
+            let token =
+                value.split_once(' ').filter(|_| name.eq_ignore_ascii_case("authorization"));
+            found.extend(value.lines().chain(token.map(|it| it.1)).map(String::from));
+        }
+        let flags = others.windows(2).map(|pair| (&*pair[0], &*pair[1]));
+        let flags = flags.filter(|(flag, value)| !flag.contains('=') && !value.starts_with('-'));
+        let flags = flags.chain(others.iter().filter_map(|it| it.split_once('=')));
+        found.extend(
+            flags
+                .filter(|(flag, _)| flag.starts_with("--") && is_secret(flag, ""))
+                .map(|it| it.1.into()),
+        );
+        for url in named.values().chain(others).filter_map(|it| Url::parse(it).ok()) {
+            let query = url.query_pairs().filter(|(name, value)| is_secret(name, value));
+            found.extend(query.map(|it| it.1.into_owned()).chain(url.password().map(String::from)));
+        }
+        found.retain(|it| it.len() >= SHORTEST);
+        found.sort_by_key(|it| Reverse(it.len()));
+        Self(found)
+    }
+
+    pub(crate) fn mask(&self, text: String) -> String {
+        self.0.iter().fold(text, |text, secret| {
+            if text.contains(secret) { text.replace(secret, "[secret]") } else { text }
+        })
+    }
+
+    pub(crate) fn mask_all(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.mask(std::mem::take(text)),
+            Value::Array(items) => items.iter_mut().for_each(|it| self.mask_all(it)),
+            Value::Object(fields) => fields.values_mut().for_each(|it| self.mask_all(it)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    let is_random = |run: &str| {
+        run.len() >= 16 && run.contains(char::is_numeric) && run.contains(char::is_alphabetic)
+    };
+    let name = name.to_lowercase();
+    TELLING_WORDS.iter().any(|word| name.contains(word))
+        || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_and_passwords_are_secret_and_settings_are_not() {
+        let env = [
+            ("API_KEY", "hunter22"),
+            ("DSN", "postgres://me:pa55word@db/app"),
+            ("GH_PAT", "ghp_a1b2c3d4e5f6g7h8"),
+            ("NODE_ENV", "production"),
+        ];
+        let env = env.map(|(name, value)| (name.into(), value.into())).into();
+        let server = Server::Command { command: "x".into(), args: vec![], env, folder: None };
+        assert_eq!(server.secrets(), ["ghp_a1b2c3d4e5f6g7h8", "hunter22", "pa55word"]);
+        let server = Server::command("x", ["--token=hunter22", "--api-key", "hunter33", "--stdio"]);
+        assert_eq!(server.to_string(), "x --token=[secret] --api-key [secret] --stdio");
+        let server = Server::url("https://mcp.test/?api_key=hunter22&mode=readonly");
+        assert_eq!(
+            format!("{server:?}"),
+            "Server(https://mcp.test/?api_key=[secret]&mode=readonly)"
+        );
+    }
+}
