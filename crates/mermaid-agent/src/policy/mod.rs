@@ -24,6 +24,24 @@ pub(crate) const NETWORK: &str = "network";
 /// The name in rules for every tool that sees or drives the desktop.
 const DESKTOP: &str = "desktop";
 
+/// Tools that depend on the model, the project or a server, so that their absence is no sign of a slip.
+const OFFERED_AT_TIMES: [&str; 14] = [
+    "agent",
+    "git_status",
+    "git_diff",
+    "git_commit",
+    "web_fetch",
+    "web_search",
+    "mcp__*",
+    "screenshot",
+    "list_windows",
+    "click",
+    "mouse_move",
+    "scroll",
+    "type_text",
+    "press_key",
+];
+
 /// What an agent may do without asking.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Permissions {
@@ -153,9 +171,12 @@ impl Policy {
         let names = [NETWORK, DESKTOP, commands::OUTSIDE, paths::READ, paths::WRITE]
             .into_iter()
             .chain(tools.iter().map(|it| it.name.as_str()));
-        let is_idle = move |rule: &&Rule| !names.clone().any(|name| rule.names(name));
-        // A server's tools may be offered only through another, or later.
-        self.permissions.deny.iter().filter(is_idle).filter(|rule| !rule.name.starts_with("mcp__"))
+        self.permissions.deny.iter().filter(move |rule| {
+            !names
+                .clone()
+                .chain(OFFERED_AT_TIMES)
+                .any(|it| rule.names(it) || stands_for(it, &rule.name))
+        })
     }
 
     fn mode(&self) -> Mode {

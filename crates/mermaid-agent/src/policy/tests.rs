@@ -357,3 +357,35 @@ fn what_is_too_deep_to_check_asks() {
         &[&nested, &format!("{}ls", "env ".repeat(2000)), &"eval ".repeat(50)],
     );
 }
+
+#[test]
+fn fetches_queries_and_the_desktop_follow_the_mode() {
+    let fetch = |vouched| Access::Fetch { host: "docs.rs".into(), vouched };
+    let verdicts = |policy: Policy| {
+        [fetch(true), fetch(false), Access::Query, Access::Desktop].map(|it| verdict(&policy, it))
+    };
+    assert_eq!(verdicts(policy(Mode::ReadOnly, &[], &[])), ["deny"; 4]);
+    assert_eq!(verdicts(policy(Mode::Ask, &[], &[])), ["ask"; 4]);
+    assert_eq!(verdicts(policy(Mode::Auto, &[], &[])), ["allow", "ask", "allow", "ask"]);
+    assert_eq!(verdicts(policy(Mode::Auto, &["run(docs.rs)", "desktop"], &[])), ["allow"; 4]);
+    let denials = policy(Mode::Full, &[], &["network(docs.rs)", "desktop"]);
+    assert_eq!(verdicts(denials), ["deny", "deny", "allow", "deny"]);
+}
+
+#[test]
+fn a_denied_command_is_denied_to_every_tool() {
+    let policy = policy(Mode::Auto, &[], &["execute_command(git commit)"]);
+    assert_eq!(verdict(&policy, line("git commit -m x")), "deny");
+}
+
+#[test]
+fn an_agents_own_mode_only_takes_rights_away() {
+    let allows = |mode, limit, access| {
+        policy(mode, &[], &[]).judge_within(&[limit], "run", &Intent::new("", access))
+            == Verdict::Allow
+    };
+    assert!(!allows(Mode::Ask, Mode::ReadOnly, line("make")));
+    assert!(!allows(Mode::Ask, Mode::Full, Access::Write("/home/u/app/a".into())));
+    assert!(!allows(Mode::Full, Mode::ReadOnly, Access::Write("/home/u/app/a".into())));
+    assert!(allows(Mode::Auto, Mode::ReadOnly, Access::Query));
+}
