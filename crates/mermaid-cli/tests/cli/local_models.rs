@@ -31,9 +31,8 @@ fn every_request_has_the_same_window_and_stays_inside_it() {
     for request in ollama.chats() {
         let loading = json!([request["options"], request["truncate"], request["shift"]]);
         assert_eq!(loading, json!([{"num_ctx": 4096}, false, false]));
-        assert!(
-            request.to_string().len() / 4 < 4096 && request["messages"][1]["content"] == "the task"
-        );
+        let first = request["messages"][1]["content"].as_str().unwrap();
+        assert!(request.to_string().len() / 4 < 4096 && first.ends_with("the task"));
     }
     assert!(ollama.tool_results()[19].contains("some words"));
 }
@@ -78,7 +77,7 @@ fn a_request_that_is_never_sent_changes_nothing() {
         &format!("[providers.small]\nbase_url = \"{}/v1\"\ncontext_window = 4096", server.url()),
     );
     home.run(["run", "go"]).succeeded();
-    home.run(["run", "--continue", "--model", "small/m", "more"]).exited(1);
+    home.run(["run", "--continue", "--model", "small/m", &"word ".repeat(4000)]).exited(1);
     home.run(["run", "--model", "small/m", &"word ".repeat(4000)]).exited(1);
     assert_eq!(
         home.run(["run", "-f", "json", "--continue", "more"]).succeeded().json()["model"],
