@@ -1,4 +1,4 @@
-//! File, search and shell tools for a coding agent.
+//! File, search, shell and web tools for a coding agent.
 //!
 //! [`standard`] gives them all, ready for an agent. Each also works alone:
 //!
@@ -62,18 +62,22 @@ pub fn toolbox(options: Options) -> Result<Toolbox, Error> {
     let folder = real_folder(options.folder.clone())?;
     let project = real_folder(options.project.clone())?;
     let mut tools: Vec<Arc<dyn AnyTool>> = vec![
-        Arc::new(ReadFile { project: project.clone() }),
+        Arc::new(ReadFile { project: project.clone() }.with_pdf(options.pdf.clone())),
         Arc::new(WriteFile { project: project.clone() }),
         Arc::new(EditFile { project: project.clone() }),
         Arc::new(DeleteFile { project: project.clone() }),
         Arc::new(CreateDirectory),
         Arc::new(Search { project: project.clone() }),
     ];
+    #[cfg(feature = "web")]
+    let web = web::tools(options.search.clone(), options.pdf.clone());
     tools.extend(commands::tools(Options {
         folder: folder.clone(),
         project: project.clone(),
         ..options
     }));
+    #[cfg(feature = "web")]
+    tools.extend(web);
     Ok(Toolbox { folder, project, tools })
 }
 

@@ -1,13 +1,15 @@
 //! Making a picture fit for any provider, once, on its way in. Shrinking it later would change the
 //! history.
 
+use std::fmt::Display;
 use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbaImage};
-use mermaid_core::Image;
+use mermaid_core::text::size;
+use mermaid_core::{Image, Output, Part};
 
 /// The largest file that is taken.
 pub const MAX_FILE_BYTES: u64 = 50_000_000;
@@ -34,10 +36,7 @@ pub enum Error {
 
 /// The picture in a file's bytes, converted and scaled down only if it has to be.
 pub fn from_bytes(bytes: &[u8]) -> Result<Image, Error> {
-    let format = image::guess_format(bytes)
-        .ok()
-        .filter(ImageFormat::reading_enabled)
-        .ok_or(Error::NotAnImage)?;
+    let format = format_of(bytes).ok_or(Error::NotAnImage)?;
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     let (width, height) = decoder.dimensions();
     if bytes.len() as u64 > MAX_FILE_BYTES || u64::from(width) * u64::from(height) > MAX_PIXELS {
@@ -63,6 +62,19 @@ pub fn from_rgba(width: u32, height: u32, pixels: Vec<u8>) -> Result<Image, Erro
         &shrunk(RgbaImage::from_raw(width, height, pixels).ok_or(Error::NotAnImage)?.into()),
         false,
     )
+}
+
+/// The format that a file's first bytes claim, if it is one that can be read.
+pub(crate) fn format_of(start: &[u8]) -> Option<ImageFormat> {
+    image::guess_format(start).ok().filter(ImageFormat::reading_enabled)
+}
+
+/// A tool's result that shows the picture in `bytes`. Its line of text is what a model without
+/// vision is left with.
+pub(crate) fn output(name: impl Display, bytes: &[u8]) -> Result<Output, Error> {
+    let line = format!("[{name} is an image of {}.]", size(bytes.len() as u64));
+    let parts = vec![Part::Text(line), Part::Image(from_bytes(bytes)?)];
+    Ok(Output { parts, ..Output::default() })
 }
 
 fn shrunk(picture: DynamicImage) -> DynamicImage {

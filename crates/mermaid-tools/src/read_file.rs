@@ -10,22 +10,23 @@ use mermaid_core::{Access, Intent, Output, Tool, ToolContext, ToolError, async_t
 use crate::blocking::{Interruptible, blocking};
 use crate::file::{self, Content, Excerpt, Lines, ROOM_FOR_NOTES};
 use crate::place::Place;
+use crate::{pdf, picture};
 
-/// Reads a text file, or lists a folder.
+/// Reads a text file or an image, or lists a folder. See also [`ReadFile::with_pdf`].
 #[derive(Debug, Clone)]
 pub struct ReadFile {
     /// The real path of the project, where a file is looked for when its path is wrong.
     pub project: PathBuf,
 }
 
-/// Read a text file or list a folder.
+/// Read a text file, image or PDF, or list a folder.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Args {
     path: String,
-    /// First line
+    /// First line or page
     offset: Option<usize>,
-    /// Line count
+    /// How many
     limit: Option<usize>,
 }
 
@@ -39,24 +40,76 @@ impl Tool for ReadFile {
     }
 
     async fn run(&self, args: Args, context: &ToolContext) -> Result<Output, ToolError> {
-        let tool = self.clone();
-        let first = args.offset.unwrap_or(1).max(1);
-        let count = args.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
-        blocking(context, move |context| {
-            read(&tool.place(&args, context)?, Lines { first, count }, context)
-        })
-        .await
+        self.read(args, &pdf::Reader::None, context).await
+    }
+}
+
+struct WithPdf(ReadFile, pdf::Reader);
+
+#[async_trait]
+impl Tool for WithPdf {
+    const NAME: &str = ReadFile::NAME;
+    type Args = Args;
+
+    fn intent(&self, args: &Args, context: &ToolContext) -> Result<Intent, ToolError> {
+        self.0.intent(args, context)
+    }
+
+    async fn run(&self, args: Args, context: &ToolContext) -> Result<Output, ToolError> {
+        self.0.read(args, &self.1, context).await
     }
 }
 
 impl ReadFile {
+    /// The same tool, reading PDFs too.
+    pub fn with_pdf(self, reader: pdf::Reader) -> impl Tool {
+        WithPdf(self, reader)
+    }
+
     fn place(&self, args: &Args, context: &ToolContext) -> Result<Place, ToolError> {
         Place::of(&args.path, context)?.existing(&self.project)
     }
+
+    async fn read(
+        &self,
+        args: Args,
+        pdf: &pdf::Reader,
+        context: &ToolContext,
+    ) -> Result<Output, ToolError> {
+        let first = args.offset.unwrap_or(1).max(1);
+        let count = args.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let room = context.output_cap.saturating_sub(ROOM_FOR_NOTES);
+        let (tool, surroundings) = (self.clone(), context.clone());
+        let found = tokio::task::spawn_blocking(move || {
+            let place = tool.place(&args, &surroundings)?;
+            Ok((pdf_at(&place)?, place))
+        });
+        let (bytes, place) =
+            found.await.unwrap_or_else(|it| Err(ToolError::new(it.to_string())))?;
+        let Some(bytes) = bytes else {
+            let lines = Lines { first, count };
+            return blocking(context, move |context| read(&place, lines, room, context)).await;
+        };
+        let pages = pdf.read(bytes, pdf::Wanted { first, count, room }, context).await;
+        let pages = pages.map_err(|error| place.cannot("read", error))?;
+        Ok(Output::text(
+            pages.describe(|next| format!("For more, use read_file with offset {next}.")),
+        ))
+    }
 }
 
-fn read(place: &Place, lines: Lines, context: &ToolContext) -> Result<Output, ToolError> {
-    let room = context.output_cap.saturating_sub(ROOM_FOR_NOTES);
+/// The bytes of the file at `place`, if it is a PDF. Some have no NUL, so they would pass for text.
+fn pdf_at(place: &Place) -> Result<Option<Vec<u8>>, ToolError> {
+    let is_pdf = !place.real.is_dir() && pdf::is_pdf(&file::start(place, 8)?);
+    is_pdf.then(|| file::start(place, pdf::MAX_BYTES as u64 + 1)).transpose()
+}
+
+fn read(
+    place: &Place,
+    lines: Lines,
+    room: usize,
+    context: &ToolContext,
+) -> Result<Output, ToolError> {
     let failed = |error| place.cannot("read", error);
     let in_range = |excerpt: Excerpt| match excerpt.past_the_end() {
         Some(last) => {
@@ -87,6 +140,10 @@ fn read(place: &Place, lines: Lines, context: &ToolContext) -> Result<Output, To
             let excerpt = Excerpt::read(BufReader::with_capacity(1 << 16, decoded), lines, room);
             let total = format!("a {} file", size(bytes));
             Ok(Output::text(in_range(excerpt.map_err(failed)?)?.describe(&total)))
+        }
+        Content::Binary(_) if picture::format_of(&file::start(place, 32)?).is_some() => {
+            let bytes = file::start(place, picture::MAX_FILE_BYTES + 1)?;
+            picture::output(place, &bytes).map_err(|error| place.cannot("read", error))
         }
         Content::Binary(bytes) => Err(ToolError::new(format!(
             "{place} is a binary file of {}, not text. To inspect it, use execute_command with \

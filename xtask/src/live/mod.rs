@@ -20,6 +20,7 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
     // Built first, because a model crawls beside a compiler.
     shell::run(&mut cargo("test --locked --workspace --test live --no-run"))?;
 
+    install_searx()?;
     let program = shell::conda("ollama", &["ollama=0.24.0=cpu*"])?.join("bin/ollama");
     let home = shell::cache()?.join("home");
     let ollama = Server::start("ollama", "/api/version", |address| {
@@ -43,6 +44,14 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
     tests.env("MERMAID_LIVE_OLLAMA", ollama.url()).env("MERMAID_LIVE_LLAMA", llama.url());
     tests.env("MERMAID_LIVE_OLLAMA_PROGRAM", program).env("MERMAID_LIVE_MODEL", model);
     shell::run(tests.args(filter))
+}
+
+/// SearXNG's ancestor, which has the same search API. Debian has it and conda-forge has neither.
+fn install_searx() -> Result<()> {
+    let install = "command -v searx-run || { apt-get update && \
+                   apt-get install --yes --no-install-recommends searx; }";
+    shell::run(Command::new("sh").args(["-c", install]))
+        .context("install Debian's `searx` package, which takes root")
 }
 
 /// `program` with a home of its own, so that the user's models and settings are left alone.

@@ -1,5 +1,7 @@
 //! The file tools, as a model meets them.
 
+pub(crate) mod documents;
+
 use std::fs;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::process::Command;

@@ -5,6 +5,7 @@ mod models;
 mod protocols;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod search;
 
 use mermaid_testkit::Home;
 

@@ -12,12 +12,15 @@ pub(crate) use change::Change;
 pub(crate) use excerpt::{Excerpt, Lines, ROOM_FOR_NOTES};
 use mermaid_core::ToolError;
 use mermaid_core::text::size;
-pub(crate) use text::{Splice, TextFile};
+pub(crate) use text::{Splice, TextFile, is_binary};
 
 use crate::place::Place;
 
 /// The largest file that is held in memory, and so the largest that can be edited.
 pub(crate) const MAX_BYTES: usize = 16_000_000;
+
+/// How much of its start tells what a file is.
+pub(crate) const TELLING_BYTES: usize = 8192;
 
 /// What a regular file turned out to hold.
 pub(crate) enum Content {
@@ -34,16 +37,28 @@ pub(crate) fn open(place: &Place) -> Result<Content, ToolError> {
     read(place).map_err(|error| place.cannot("read", error))
 }
 
-fn read(place: &Place) -> io::Result<Content> {
+/// Up to `limit` bytes from the start of the regular file at `place`.
+pub(crate) fn start(place: &Place, limit: u64) -> Result<Vec<u8>, ToolError> {
+    require_regular(place)?;
+    let mut bytes = Vec::new();
+    let read = reader(place).and_then(|file| file.take(limit).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|error| place.cannot("read", error))
+}
+
+fn reader(place: &Place) -> io::Result<File> {
     let mut options = OpenOptions::new();
     // Some of the kernel's files pass for regular and yet wait for data.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let mut file = options.read(true).open(&place.real)?;
+    options.read(true).open(&place.real)
+}
+
+fn read(place: &Place) -> io::Result<Content> {
+    let mut file = reader(place)?;
     let size = file.metadata()?.len();
     let mut bytes = Vec::new();
-    file.by_ref().take(8192).read_to_end(&mut bytes)?;
-    if text::is_binary(&bytes) {
+    file.by_ref().take(TELLING_BYTES as u64).read_to_end(&mut bytes)?;
+    if is_binary(&bytes) {
         return Ok(Content::Binary(size));
     }
     if size <= MAX_BYTES as u64 {

@@ -31,7 +31,7 @@ pub(crate) struct Splice {
 pub(crate) struct Unwritable(char, &'static str);
 
 /// Whether a file that begins with `start` is something other than text.
-pub(super) fn is_binary(start: &[u8]) -> bool {
+pub(crate) fn is_binary(start: &[u8]) -> bool {
     UTF_8.decode(start).0.contains('\0')
 }
 

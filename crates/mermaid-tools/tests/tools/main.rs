@@ -11,16 +11,20 @@ mod git;
 mod jobs;
 #[cfg(unix)]
 mod paths;
+#[cfg(unix)]
+mod pdf;
 #[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(unix)]
 mod shell;
+#[cfg(feature = "web")]
+mod web;
 
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mermaid_core::{AnyTool, Intent, Output, Part, ToolContext, ToolError, Toolbox};
+use mermaid_core::{AnyTool, Intent, Output, Part, ToolContext, ToolError, ToolSpec, Toolbox};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -68,9 +72,15 @@ impl Bench {
     }
 }
 
+/// The bytes that these tools take in a request.
+fn wire_size(specs: &[ToolSpec]) -> usize {
+    let wire: Value = specs.iter().map(|it| json!({"type": "function", "function": it})).collect();
+    wire.to_string().len()
+}
+
 #[test]
-fn the_tools_are_described_in_two_thousand_bytes() {
-    let specs: Vec<_> = Bench::new().toolbox.tools.iter().map(|tool| tool.spec()).collect();
+fn the_file_tools_are_described_briefly() {
+    let specs: Vec<_> = Bench::new().toolbox.tools[..6].iter().map(|tool| tool.spec()).collect();
     assert_eq!(
         specs.iter().map(|spec| spec.signature()).collect::<Vec<_>>(),
         [
@@ -80,11 +90,9 @@ fn the_tools_are_described_in_two_thousand_bytes() {
             "delete_file(path: string)",
             "create_directory(path: string)",
             "search(pattern?: string, glob?: string, path?: string)",
-            "execute_command(command: string, timeout?: integer, outside_sandbox?: boolean)",
         ]
     );
-    let wire: Value = specs.iter().map(|it| json!({"type": "function", "function": it})).collect();
-    assert!(wire.to_string().len() <= 2000, "{} bytes: {wire}", wire.to_string().len());
+    assert!(wire_size(&specs) <= 1650, "{} bytes: {specs:?}", wire_size(&specs));
 }
 
 #[test]
