@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use mermaid_core::ProviderError;
 use mermaid_core::text::size;
 
-/// Why there is no model yet: one line with the cause, then the fix.
+use super::search::CONTAINER;
+
+/// Why set-up is not done: one line with the cause, then the fix.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say it")]
@@ -60,6 +62,15 @@ pub enum SetupError {
          SearXNG that you run"
     )]
     NoPodman,
+    #[error("Podman would run SearXNG as root: run this as an ordinary user")]
+    RootPodman,
+    #[error("`podman {command}` failed ({cause}): mend that and run this again")]
+    Podman { command: String, cause: String },
+    #[error(
+        "SearXNG does not answer searches in JSON ({cause}): read `podman logs {CONTAINER}`, or \
+         start afresh with `podman rm --force {CONTAINER}`"
+    )]
+    NoSearch { cause: String },
     /// Ollama works, but its registry did not deliver.
     #[error(transparent)]
     Pull(ProviderError),
