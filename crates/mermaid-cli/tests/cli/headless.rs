@@ -220,3 +220,28 @@ fn another_working_folder_can_be_named() {
     assert_eq!(home.read("sub dir/a.txt"), "a\n");
     assert!(home.run(["-C", "missing", "run", "go"]).exited(2).stderr.contains("missing"));
 }
+
+#[test]
+fn a_subagent_s_work_is_labelled_and_its_words_stay_off_standard_output() {
+    let delegate = Answer::call("agent", json!({"prompt": "look", "agent": "explore"}));
+    let look = Answer::text("Let me\nlook.").and_call("read_file", json!({"path": "a.txt"}));
+    let (home, _server) = scripted([delegate, look, Answer::text("inner"), Answer::text("outer")]);
+    home.write("a.txt", "a");
+    let run = home.run(["run", "hi"]).succeeded();
+    assert_eq!(run.stdout, "outer\n");
+    let lines = ["Let me", "look.", "• read_file a.txt", "done"];
+    assert_eq!(
+        run.stderr.lines().skip(1).collect::<Vec<_>>(),
+        lines.map(|line| format!("  [explore 1] {line}"))
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn kept_output_goes_after_thirty_days() {
+    let (home, _server) = scripted([crate::command("true"), Answer::text("ok")]);
+    home.sh("mkdir -p ~/.cache/mermaid/output; cd ~/.cache/mermaid/output
+        mkdir old recent; touch old/1; touch -d '31 days ago' old; touch -d '29 days ago' recent");
+    home.run(["run", "hi"]).succeeded();
+    assert_eq!(home.sh("ls ~/.cache/mermaid/output | grep -E 'old|recent'"), "recent\n");
+}
