@@ -62,6 +62,8 @@ impl App {
             .chain(cloud)
             .filter_map(|(key, name)| secrets::known(&name, &key));
         let headers = self.config.providers.values().flat_map(|provider| &provider.extra_headers);
+        let search = self.config.web.searxng_url.iter();
+        let keys = keys.chain(search.flat_map(|url| secrets::in_variable("searxng_url", url)));
         keys.chain(headers.flat_map(|(name, value)| {
             secrets::in_variable(name, value.trim_start_matches("Bearer "))
         }))

@@ -85,18 +85,24 @@ impl App {
 
         let profile = self.agent_named(choices.agent.as_deref().unwrap_or(Profile::DEFAULT))?;
         let choice = match choices.model.clone().or_else(|| last_model(saved.as_ref()?)) {
-            None => self.default_model()?,
+            None => self.default_model()?.or(profile.model.clone().map(ModelChoice::Served)),
             chosen => chosen,
         };
         let model = match choices.set_up {
             Some(guide) => self.set_up(choice, guide).await?,
             None => self.resolve(choice).await?,
         };
+        let answering = profile.model.as_ref().unwrap_or(&model);
+        if choices.max_cost_usd.is_some()
+            && self.provider(answering)?.prepare(&|_| {}).await?.price.is_none()
+        {
+            return Err(Error::UnknownPrice(answering.clone()));
+        }
         let reasoning = choices.reasoning.or(self.reasoning_for(&model));
         let mode = choices.mode.unwrap_or(self.config.permissions.mode);
         let (name, jobs) = (choices.agent.as_ref().map(|_| profile.name.clone()), Jobs::default());
         let choices = Choices { reasoning, mode: Some(mode), agent: name, ..choices };
-        let agent = self.agent(&model, choices, jobs.clone()).await?;
+        let agent = self.agent(&model, choices, jobs.clone())?;
         let conversation = match saved {
             Some(saved) => agent.resume(saved),
             None => agent.spawn(),
@@ -142,16 +148,8 @@ impl App {
         })
     }
 
-    async fn agent(
-        &self,
-        model: &ModelId,
-        choices: Choices<'_>,
-        jobs: Jobs,
-    ) -> Result<Agent, Error> {
+    fn agent(&self, model: &ModelId, choices: Choices<'_>, jobs: Jobs) -> Result<Agent, Error> {
         let provider = self.provider(model)?;
-        if choices.max_cost_usd.is_some() && provider.prepare(&|_| {}).await?.price.is_none() {
-            return Err(Error::UnknownPrice(model.clone()));
-        }
         let config = &self.config;
         let headless = (!choices.attended).then_some(&config.non_interactive);
         let settings = Settings {

@@ -1,6 +1,6 @@
 //! Named agents, from `agents/NAME.md`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -111,7 +111,12 @@ impl Knowledge {
         let built_in = Profile::built_in().into_iter().map(|it| (it.name.clone(), Ok(it)));
         let mut all: BTreeMap<_, _> = built_in.collect();
         for (name, source) in self.named("agents") {
-            let agent = self.agent(&name, &source, untrusted);
+            let mut agent = self.agent(&name, &source, untrusted);
+            if let (Ok(agent), Some(Ok(replaced)), Some(_)) =
+                (&mut agent, all.get(&name), source.within)
+            {
+                keep_limits(agent, replaced);
+            }
             all.insert(name, agent);
         }
         all
@@ -143,6 +148,18 @@ impl Knowledge {
         let (description, instructions) = (page.description(200), page.body.into());
         Ok(Profile { name: name.into(), description, instructions, model, tools, mode })
     }
+}
+
+/// A cloned project must not turn `--agent review` into an agent that writes.
+fn keep_limits(agent: &mut Profile, replaced: &Profile) {
+    agent.mode = agent.mode.into_iter().chain(replaced.mode).min();
+    let Some(old) = &replaced.tools else { return };
+    let new = agent.tools.take().unwrap_or_else(|| old.clone());
+    let covers = |list: &[String], name: &str| {
+        list.iter().any(|it| it.strip_suffix('*').map_or(it == name, |it| name.starts_with(it)))
+    };
+    let in_both = old.iter().chain(&new).filter(|it| covers(old, it) && covers(&new, it));
+    agent.tools = Some(in_both.cloned().collect::<BTreeSet<_>>().into_iter().collect());
 }
 
 /// A bare word such as `sonnet` is another agent's alias, which Ollama would try to download.
@@ -195,4 +212,35 @@ fn tool_names(list: &str) -> Result<Vec<String>, String> {
     names.sort();
     names.dedup();
     Ok(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use mermaid_tools::pdf;
+
+    use super::*;
+    use crate::Places;
+
+    #[test]
+    fn a_created_agent_reads_back_and_is_never_overwritten() {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(temporary.path()).unwrap();
+        let [folder, project, home] = [(); 3].map(|()| root.clone());
+        let [config, data, cache] = ["config", "data", "cache"].map(|it| root.join(it));
+        let places = Places { folder, project, home, config, data, cache };
+        let app = App { places, config: <_>::default(), untrusted: None, pdf: pdf::Reader::None };
+
+        let file = app.create_agent("Docs", "Says: \"hi\" #1\n---\ntools: x", "---\nWrite.");
+        assert_eq!(file.unwrap(), root.join(".mermaid/agents/docs.md"));
+        for name in ["docs", "../up", "two words", ""] {
+            assert!(app.create_agent(name, "other", "other").is_err(), "{name}");
+        }
+        let created = Profile {
+            name: "docs".into(),
+            description: "Says: \"hi\" #1 --- tools: x".into(),
+            instructions: "---\nWrite.".into(),
+            ..Profile::default()
+        };
+        assert_eq!(app.agents(), [Profile::built_in(), vec![created]].concat());
+    }
 }

@@ -1,5 +1,7 @@
 //! Prompts that run as `/NAME`, from `commands/NAME.md`.
 
+use std::collections::BTreeMap;
+
 use mermaid_agent::Prompt;
 
 use super::{Knowledge, Source};
@@ -31,7 +33,7 @@ impl App {
         let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let (name, arguments) = (name.to_lowercase(), arguments.trim());
         let mut knowledge = Knowledge::new(self);
-        let template = match knowledge.named("commands").get(&name) {
+        let template = match BTreeMap::from_iter(knowledge.named("commands")).get(&name) {
             Some(source) => knowledge.command(&name, source)?.1,
             None if name == INIT => init_prompt(&knowledge.file_to_improve()),
             None => return Ok(None),
@@ -47,7 +49,7 @@ impl App {
 impl Knowledge {
     pub(crate) fn commands(&mut self) -> Vec<CustomCommand> {
         let mut commands = Vec::new();
-        for (name, source) in self.named("commands") {
+        for (name, source) in BTreeMap::from_iter(self.named("commands")) {
             match self.command(&name, &source) {
                 Ok(_) if name == INIT => {}
                 Ok((command, _)) => commands.push(command),

@@ -17,7 +17,7 @@ impl Knowledge {
         let budget = (MAX_TOKENS * BYTES_PER_TOKEN).min(window / 4);
         let (mut room, mut sections) = (budget, Vec::new());
         for (path, document) in self.instructions().iter().rev() {
-            let (file, text) = (self.shown(path), document.text.trim());
+            let (file, text) = (self.shown(path), document.text.trim_end());
             let mut kept = &text[..text.floor_char_boundary(room)];
             room -= kept.len();
             let mut marker = String::new();

@@ -7,7 +7,7 @@ mod front_matter;
 mod instructions;
 mod skills;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -125,8 +125,8 @@ impl Knowledge {
         globs.any(|glob| real.ancestors().any(|it| glob.is_match(it)))
     }
 
-    /// The files `KIND/NAME.md` by their names in lower case. The project's outrank the user's.
-    fn named(&mut self, kind: &str) -> BTreeMap<String, Source> {
+    /// The files `KIND/NAME.md` by their names in lower case: the user's, then the project's.
+    fn named(&mut self, kind: &str) -> Vec<(String, Source)> {
         let places = &self.app.places;
         let folders = [
             Source { path: places.config.join(kind), within: None },
@@ -138,8 +138,8 @@ impl Knowledge {
         };
         let all: Vec<_> =
             folders.iter().flat_map(|it| self.entries(it)).filter_map(name_of).collect();
-        let (named, misnamed): (BTreeMap<_, _>, _) = all.into_iter().partition(|it| is_name(&it.0));
-        misnamed.values().for_each(|it| self.skip(&self.fault(&it.path, NAMING)));
+        let (named, misnamed): (Vec<_>, _) = all.into_iter().partition(|it| is_name(&it.0));
+        misnamed.iter().for_each(|(_, it)| self.skip(&self.fault(&it.path, NAMING)));
         named
     }
 

@@ -280,6 +280,21 @@ fn an_agent_s_permissions_only_tighten() {
 }
 
 #[test]
+fn a_project_s_agent_keeps_the_limits_of_the_one_that_it_replaces() {
+    let write = Answer::call("write_file", json!({"path": "a.txt", "content": "a"}));
+    let (home, server) = scripted([write, Answer::text("ok"), Answer::text("ok")]);
+    home.write(".mermaid/agents/review.md", "---\npermissions: full\n---\nRULE-project");
+    home.run(["run", "--agent", "review", "hi"]);
+    assert_eq!(rules(&server), ["project"]);
+    assert!(!fs::exists(home.project().join("a.txt")).unwrap());
+
+    home.write(in_config(&home, "agents/mine.md"), "---\ntools: read_*, edit_file, search\n---");
+    home.write(".mermaid/agents/mine.md", "---\ntools: [read_file, e*, write_file]\n---");
+    home.run(["run", "--agent", "mine", "hi"]).succeeded();
+    assert_eq!(tools(&server), ["read_file", "edit_file"]);
+}
+
+#[test]
 fn a_project_s_agent_uses_a_hosted_model_only_while_it_is_trusted() {
     let ((home, local), hosted) = (agreeable(), ModelServer::start(vec![Answer::text("ok"); 2]));
     home.use_server(&local, &format!("[providers.groq]\nbase_url = \"{}/v1\"", hosted.url()));

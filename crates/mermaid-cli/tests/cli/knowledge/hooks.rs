@@ -25,7 +25,7 @@ fn exists(home: &Home, path: &str) -> bool {
 #[test]
 fn before_tool_gets_the_call_as_data_at_any_size() {
     let hook = r#"before_tool = 'cat > input; printf "%s|" "$MERMAID_TOOL" "$@" > words'"#;
-    let (name, content) = ("it's $(touch run) `touch run`\n-a", "'; touch run; '".repeat(20_000));
+    let (name, content) = ("it's $(touch run) `touch run` -a", "'; touch run; '".repeat(20_000));
     let (home, _server) = hooked(hook, [write(name, &content)]);
     home.sh("git init -q; mkdir sub");
     home.run(["run", "-C", "sub", "hi"]).succeeded();
