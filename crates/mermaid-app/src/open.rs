@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use mermaid_agent::{Agent, Conversation, Mode, Permissions, Profile, Rule, Settings};
 use mermaid_core::{ModelId, ReasoningLevel};
-use mermaid_session::{Entry, Restored, Saved, Store};
+use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
 use mermaid_tools::commands::Jobs;
 
 use crate::host::Machine;
@@ -83,11 +83,14 @@ impl App {
             ));
         }
 
-        let profile = self.agent_named(choices.agent.as_deref().unwrap_or(Profile::DEFAULT))?;
-        let choice = match choices.model.clone().or_else(|| last_model(saved.as_ref()?)) {
-            None => self.default_model()?.or(profile.model.clone().map(ModelChoice::Served)),
-            chosen => chosen,
-        };
+        let epoch = saved.as_ref().and_then(last_epoch);
+        let name = choices.agent.as_deref().or(epoch.map(|it| it.agent.as_str()));
+        let profile = self.agent_named(name.unwrap_or(Profile::DEFAULT))?;
+        let choice =
+            match choices.model.clone().or(epoch.map(|it| ModelChoice::Served(it.model.clone()))) {
+                None => self.default_model()?.or(profile.model.clone().map(ModelChoice::Served)),
+                chosen => chosen,
+            };
         let model = match choices.set_up {
             Some(guide) => self.set_up(choice, guide).await?,
             None => self.resolve(choice).await?,
@@ -112,7 +115,7 @@ impl App {
 
     /// This project's conversations.
     pub fn store(&self) -> Store {
-        Store::new(self.places.project_data())
+        Store::of_project(self.places.project_data(), &self.places.project)
     }
 
     /// Takes back the file changes of this project's last turn that made any. Unset if none did.
@@ -184,9 +187,9 @@ impl App {
     }
 }
 
-fn last_model(saved: &Saved) -> Option<ModelChoice> {
+fn last_epoch(saved: &Saved) -> Option<&Epoch> {
     saved.entries.iter().rev().find_map(|entry| match entry {
-        Entry::Epoch(epoch) => Some(ModelChoice::Served(epoch.model.clone())),
+        Entry::Epoch(epoch) => Some(epoch),
         _ => None,
     })
 }

@@ -235,6 +235,8 @@ fn an_agent_written_for_another_program_keeps_its_limits_and_pulls_nothing() {
     assert!(run.stderr.contains("review.md: the model `sonnet` is passed over"), "{}", run.stderr);
     assert_eq!(run.json()["model"], "mock/m");
     assert_eq!([rules(&server), tools(&server)].concat(), ["own", "read_file", "search"]);
+    home.run(["run", "--continue", "again"]).succeeded();
+    assert_eq!(tools(&server), ["read_file", "search"]);
     assert_eq!(
         home.run(["run", "--agent", "nobody", "hi"]).exited(2).stderr,
         "error: there is no agent `nobody`: use one of build, explore, plan, review, or write \
