@@ -1,13 +1,18 @@
 //! The `delete_file` tool.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use mermaid_core::{Access, Fact, Intent, Output, Tool, ToolContext, ToolError, async_trait};
+use mermaid_core::{
+    Access, ContentHash, Fact, Intent, Output, Tool, ToolContext, ToolError, async_trait,
+};
 
 use crate::blocking::blocking;
 use crate::file::{self, Change, TextFile};
 use crate::place::Place;
+
+/// The largest file that is read only to be hashed.
+const HASHED_BYTES: u64 = 64 << 20;
 
 /// Deletes a file, an empty folder, or a link (and not what it leads to).
 #[derive(Debug, Clone)]
@@ -56,6 +61,7 @@ fn delete(place: &Place, context: &ToolContext) -> Result<Output, ToolError> {
         return Err(file.refuse(&problem, || None, place, context));
     }
     let path = &place.real;
+    let before = file.as_ref().map(TextFile::hash).or_else(|| hash_at(path).ok().flatten());
     // Windows takes a link to a folder for a folder.
     let is_folder = path.is_dir() && (cfg!(windows) || !path.is_symlink());
     let removed = if is_folder { fs::remove_dir(path) } else { fs::remove_file(path) };
@@ -65,7 +71,6 @@ fn delete(place: &Place, context: &ToolContext) -> Result<Output, ToolError> {
         }
         _ => place.cannot("delete", error),
     })?;
-    let before = file.as_ref().map(TextFile::hash);
     let diff = file.map(|file| Change::erase(place, &file).diff());
     let output = Output { diff, ..Output::text(format!("Deleted {place}.")) };
     Ok(output.with_fact(Fact::Changed(mermaid_core::Change {
@@ -78,4 +83,15 @@ fn delete(place: &Place, context: &ToolContext) -> Result<Output, ToolError> {
 /// The text that deleting `place` would lose.
 fn text_at(place: &Place) -> Option<TextFile> {
     if place.real.is_symlink() { None } else { file::load(place).ok() }
+}
+
+/// What a [`mermaid_core::Change`] says of `path`: the hash of a file, or of where a link leads.
+pub(crate) fn hash_at(path: &Path) -> io::Result<Option<ContentHash>> {
+    let bytes = match path.symlink_metadata() {
+        Ok(it) if it.is_symlink() => fs::read_link(path)?.into_os_string().into_encoded_bytes(),
+        Ok(it) if it.len() > HASHED_BYTES => return Err(io::ErrorKind::FileTooLarge.into()),
+        Ok(it) if it.is_file() => fs::read(path)?,
+        _ => return Ok(None),
+    };
+    Ok(Some(ContentHash::of(&bytes)))
 }

@@ -13,12 +13,12 @@ const STUBBORN: &str = r#"touch pids; echo began; trap '' TERM
     (until [ $(wc -l < pids) = 3 ]; do sleep 0.01; done; touch ready) &
     sh -c "$stay" | env -i sh -c "$stay""#;
 
-fn sh(command: &str) -> Answer {
+pub(crate) fn sh(command: &str) -> Answer {
     Answer::call("execute_command", json!({"command": command}))
 }
 
 /// Those of the processes named in `pids` that have not ended.
-fn survivors(home: &Home) -> String {
+pub(crate) fn survivors(home: &Home) -> String {
     home.sh(
         "for pid in $(cat pids); do ps -o stat= -o args= -p $pid | grep -v '^ *Z' || true; done",
     )

@@ -32,6 +32,12 @@ impl Sandbox {
     pub(crate) async fn cell(&self, _: bool, _: bool, _: &ToolContext) -> io::Result<Cell> {
         Err(io::Error::other(format!("it needs a sandbox, and {REASON}")))
     }
+
+    pub(crate) async fn put_back(&self) -> Option<String> {
+        None
+    }
+
+    pub(crate) async fn accept_changes(&self) {}
 }
 
 pub(crate) enum Cell {}
@@ -46,6 +52,10 @@ impl Cell {
     }
 
     pub(crate) async fn count_down(&self, _: Duration) {
+        match *self {}
+    }
+
+    pub(crate) async fn go_to_background(&mut self) -> Option<String> {
         match *self {}
     }
 

@@ -26,9 +26,6 @@ const GAPS: [&str; 4] = [
     "a background process changing git's hooks or config after its command has returned",
 ];
 
-const WAY_OUT: &str =
-    "If there is no other way, call again with outside_sandbox: true, which asks the user.";
-
 /// Makes cells. It sets nothing up until it is first asked.
 #[derive(Debug)]
 pub(crate) struct Sandbox(Arc<Shared>);
@@ -86,6 +83,26 @@ impl Sandbox {
         };
         spawn_blocking(build).await?
     }
+
+    /// Puts back what the commands that are still running must not change, and says what that was.
+    pub(crate) async fn put_back(&self) -> Option<String> {
+        let mut guard = self.0.baselines.standing()?;
+        spawn_blocking(move || guard.put_back()).await.ok()?
+    }
+
+    /// Takes git's files as they now are for the user's own, although commands are still running.
+    pub(crate) async fn accept_changes(&self) {
+        if let Some(guard) = self.0.baselines.standing() {
+            drop(spawn_blocking(move || guard.accept()).await);
+        }
+    }
+}
+
+impl Drop for Sandbox {
+    /// The program may exit before its jobs get to close their cells.
+    fn drop(&mut self) {
+        drop(self.0.baselines.standing());
+    }
 }
 
 impl Shared {
@@ -134,10 +151,15 @@ impl Cell {
         if let Some(mut guard) = self.guard {
             notes.extend(spawn_blocking(move || guard.put_back()).await.ok().flatten());
         }
-        if !notes.is_empty() {
-            notes.push(WAY_OUT.into());
-        }
         notes
+    }
+
+    /// Puts back what the command has changed so far, and goes on guarding git's files.
+    pub(crate) async fn go_to_background(&mut self) -> Option<String> {
+        let mut guard = self.guard.take()?;
+        let (note, guard) = spawn_blocking(move || (guard.narrow(), guard)).await.ok()?;
+        self.guard = Some(guard);
+        note
     }
 
     /// The system does not tell us what it denied, so the output is all that there is to go by.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mermaid_core::text::one_line;
@@ -13,6 +13,7 @@ use tokio::time::{self, Instant};
 
 use super::layout::Site;
 use super::registries::is_registry;
+pub(super) use crate::shell::lock;
 
 /// A resolver, even one on loopback, carries whatever is put in a name to any server in the world.
 pub(super) const DNS_PORT: u16 = 53;
@@ -106,11 +107,6 @@ impl Gate {
 pub(super) fn is_local(address: IpAddr) -> bool {
     let address = address.to_canonical();
     address.is_loopback() || address.is_unspecified()
-}
-
-/// Locks data that a panic cannot leave half changed.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

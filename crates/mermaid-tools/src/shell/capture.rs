@@ -1,94 +1,153 @@
 //! Keeping the two ends of a command's output, however much of it there is.
 
 use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mermaid_core::ToolContext;
 use mermaid_core::text::size;
+use mermaid_core::{OutputFile, Supervisor, ToolContext};
 
-use super::clean::Cleaner;
+use super::clean::{Cleaner, plain};
+use super::log::{self, Log};
 use crate::file::ROOM_FOR_NOTES;
 
 /// Live output is at most this many bytes in each [`LIVE_PERIOD`]. Nobody could read more.
 const LIVE_BYTES: usize = 1 << 16;
 const LIVE_PERIOD: Duration = Duration::from_millis(100);
 
-/// A command's output. What falls between the two ends is counted and never looked at.
-pub(crate) struct Capture<'a> {
-    context: &'a ToolContext,
+/// Output that has not been handed over. What falls between its two ends goes only to a log.
+pub(crate) struct Capture {
+    supervisor: Arc<dyn Supervisor>,
     /// The raw bytes to keep at each end: more than is shown, since cleaning can remove most.
     keep: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     dropped: u64,
-    live: Cleaner,
-    period_start: Instant,
-    period_bytes: usize,
+    live: Option<Live>,
+    log: Option<Log>,
 }
 
-impl<'a> Capture<'a> {
-    pub(crate) fn new(context: &'a ToolContext) -> Self {
+impl Capture {
+    /// One that shows the output as it comes.
+    pub(crate) fn live(context: &ToolContext) -> Self {
+        let live = Live { cleaner: Cleaner::default(), period_start: Instant::now(), bytes: 0 };
+        Self { live: Some(live), ..Self::quiet(context) }
+    }
+
+    pub(crate) fn quiet(context: &ToolContext) -> Self {
         Self {
-            context,
+            supervisor: context.supervisor.clone(),
             keep: context.output_cap.max(1 << 18),
             head: Vec::new(),
             tail: VecDeque::new(),
             dropped: 0,
-            live: Cleaner::default(),
-            period_start: Instant::now(),
-            period_bytes: 0,
+            live: None,
+            log: None,
         }
     }
 
-    pub(super) fn push(&mut self, bytes: &[u8]) {
-        self.show(bytes);
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        if let Some(text) = self.live.as_mut().and_then(|live| live.admit(bytes)) {
+            self.supervisor.show(&text);
+        }
+        if let Some(log) = &mut self.log {
+            log.push(bytes);
+        }
         let (head, tail) = bytes.split_at(bytes.len().min(self.keep - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
         let excess = self.tail.len().saturating_sub(self.keep);
+        if excess > 0 && self.dropped == 0 {
+            self.ask_for_log();
+        }
         self.tail.drain(..excess);
         self.dropped += excess as u64;
     }
 
-    fn show(&mut self, bytes: &[u8]) {
-        if self.period_start.elapsed() >= LIVE_PERIOD {
-            (self.period_start, self.period_bytes) = (Instant::now(), 0);
-        }
-        let before = self.period_bytes;
-        self.period_bytes = before.saturating_add(bytes.len());
-        let text = match self.period_bytes {
-            ..=LIVE_BYTES => self.live.clean(bytes),
-            _ if before <= LIVE_BYTES => self.live.clean("\n[…]\n".as_bytes()),
-            _ => return,
+    /// Stops showing the output, and keeps all of it in the file that is returned.
+    pub(crate) fn go_to_background(&mut self) -> io::Result<PathBuf> {
+        self.live = None;
+        self.ask_for_log();
+        let log = match self.log.take() {
+            Some(log) => log,
+            None => self.begin_log(log::temporary()?),
         };
-        if !text.is_empty() {
-            self.context.supervisor.show(&text);
+        Ok(self.log.insert(log).file.path.clone())
+    }
+
+    fn ask_for_log(&mut self) {
+        if self.log.is_none() {
+            self.log = self.supervisor.output_file().map(|file| self.begin_log(file));
         }
     }
 
-    /// Plain text that fits the output cap, cut between lines where they are short enough.
-    /// It leaves `spare` bytes beyond the usual room for notes.
-    pub(crate) fn finish(mut self, spare: usize) -> String {
-        let room = self.context.output_cap.saturating_sub(ROOM_FOR_NOTES + 100 + spare);
-        let clean = |bytes: &[u8]| Cleaner::default().clean(bytes);
-        if self.dropped == 0 {
-            self.head.extend(self.tail.drain(..));
+    fn begin_log(&mut self, file: OutputFile) -> Log {
+        let mut log = Log::new(file);
+        log.push(&self.head);
+        if self.dropped > 0 {
+            log.push("\n[…]\n".as_bytes());
         }
-        let (start, end) = (clean(&self.head), clean(self.tail.make_contiguous()));
-        let (head, tail, cut) = if self.dropped > 0 {
-            let (head, tail) = (first(&start, room / 3), last(&end, room - room / 3));
-            (head, tail, start.len() + end.len() - head.len() - tail.len())
-        } else if start.len() > room {
-            let (head, tail) = (first(&start, room / 3), last(&start, room - room / 3));
-            (head, tail, start.len() - head.len() - tail.len())
-        } else {
-            return start.trim_end().into();
+        log.push(self.tail.make_contiguous());
+        log
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.head.is_empty()
+    }
+
+    /// The same as [`Self::text`], and then it is empty.
+    pub(crate) fn take(&mut self, cap: usize) -> String {
+        let text = self.text(cap);
+        (self.head, self.tail, self.dropped) = Default::default();
+        text
+    }
+
+    /// Plain text that fits `cap` with the usual room for notes, cut between lines where they are
+    /// short enough.
+    pub(crate) fn text(&mut self, cap: usize) -> String {
+        let room = cap.saturating_sub(ROOM_FOR_NOTES);
+        let tail = &*self.tail.make_contiguous();
+        let (start, end) = match self.dropped {
+            0 => (plain(&[&self.head, tail].concat()), None),
+            _ => (plain(&self.head), Some(plain(tail))),
         };
-        format!(
-            "{head}\n[… {} left out. To see it, filter the output or send it to a file …]\n{}",
-            size(self.dropped + cut as u64),
-            tail.trim_end()
-        )
+        if end.is_none() && start.len() <= room {
+            return start.trim_end().into();
+        }
+        self.ask_for_log();
+        let way = self.log.as_ref().map(Log::directions);
+        let way = way.as_deref().unwrap_or("To see it, filter the output or send it to a file");
+        let room = room.saturating_sub(way.len() + 40);
+        let (head, tail) =
+            (first(&start, room / 3), last(end.as_ref().unwrap_or(&start), room - room / 3));
+        let cut = start.len() + end.as_ref().map_or(0, String::len) - head.len() - tail.len();
+        let left_out = size(self.dropped + cut as u64);
+        format!("{head}\n[… {left_out} left out. {way} …]\n{}", tail.trim_end())
+    }
+}
+
+struct Live {
+    cleaner: Cleaner,
+    period_start: Instant,
+    bytes: usize,
+}
+
+impl Live {
+    /// What to show of `bytes`.
+    fn admit(&mut self, bytes: &[u8]) -> Option<String> {
+        if self.period_start.elapsed() >= LIVE_PERIOD {
+            (self.period_start, self.bytes) = (Instant::now(), 0);
+        }
+        let before = self.bytes;
+        self.bytes = before.saturating_add(bytes.len());
+        let text = match self.bytes {
+            ..=LIVE_BYTES => self.cleaner.clean(bytes),
+            _ if before <= LIVE_BYTES => self.cleaner.clean("\n[…]\n".as_bytes()),
+            _ => return None,
+        };
+        (!text.is_empty()).then_some(text)
     }
 }
 

@@ -4,6 +4,11 @@ use std::mem;
 
 use vte::{Params, Parser, Perform};
 
+/// The text of `bytes`, which carry on from no others.
+pub(crate) fn plain(bytes: &[u8]) -> String {
+    Cleaner::default().clean(bytes)
+}
+
 /// Drops escape codes and control characters, and of a line that is redrawn keeps the last version.
 #[derive(Default)]
 pub(super) struct Cleaner {

@@ -1,12 +1,12 @@
 //! Building and starting a command's process.
 
+use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 
-use mermaid_core::ToolContext;
 use tokio::process::ChildStdout;
 
 use super::tree::MARK;
@@ -48,43 +48,18 @@ impl Launcher {
         Self { hidden_env, shell: OnceLock::new() }
     }
 
-    /// Starts `line`, with its standard output and error joined in one pipe.
-    pub(super) fn start(
-        &self,
-        line: &str,
-        mark: &str,
-        cell: Option<&Cell>,
-        context: &ToolContext,
-    ) -> io::Result<(Process, ChildStdout)> {
-        let (reader, writer) = io::pipe()?;
-        #[cfg(unix)]
-        let reader = std::os::fd::OwnedFd::from(reader);
-        #[cfg(windows)]
-        let reader = std::os::windows::io::OwnedHandle::from(reader);
-        let output = ChildStdout::from_std(process::ChildStdout::from(reader))?;
-
-        let mut command = self.command(line, cell, context)?;
-        command.env(MARK, mark).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        detach(&mut command);
-        let process = match cell {
-            Some(cell) => cell.spawn(command),
-            None => Process::spawn(command),
-        };
-        Ok((process?, output))
-    }
-
-    fn command(
-        &self,
-        line: &str,
-        cell: Option<&Cell>,
-        context: &ToolContext,
-    ) -> io::Result<Command> {
+    /// The shell, and the arguments that come before a line.
+    pub(super) fn shell(&self) -> io::Result<(&Path, &[&str])> {
         let find = |(name, flags): &(_, _)| Some((which::which(name).ok()?, *flags));
         let shell = self.shell.get_or_init(|| SHELLS.iter().find_map(find));
         let (program, flags) =
             shell.as_ref().ok_or_else(|| io::Error::other("no shell on PATH"))?;
+        Ok((program, flags))
+    }
+
+    pub(super) fn command(&self, program: &Path, folder: &Path, cell: Option<&Cell>) -> Command {
         let mut command = cell.map_or_else(|| Command::new(program), |cell| cell.command(program));
-        command.args(*flags).arg(line).current_dir(&context.folder).env("PWD", &context.folder);
+        command.current_dir(folder).env("PWD", folder).stdin(Stdio::null());
         for (value, names) in UNATTENDED {
             command.envs(names.iter().map(|name| (name, value)));
         }
@@ -93,8 +68,35 @@ impl Launcher {
         for name in &self.hidden_env {
             command.env_remove(name);
         }
-        Ok(command)
+        command
     }
+}
+
+/// Starts `command` with its output in a pipe, and its standard error too unless `errors` takes it.
+pub(super) fn start(
+    mut command: Command,
+    mark: &str,
+    errors: Option<File>,
+    cell: Option<&Cell>,
+) -> io::Result<(Process, ChildStdout)> {
+    let (reader, writer) = io::pipe()?;
+    #[cfg(unix)]
+    let reader = std::os::fd::OwnedFd::from(reader);
+    #[cfg(windows)]
+    let reader = std::os::windows::io::OwnedHandle::from(reader);
+    let output = ChildStdout::from_std(process::ChildStdout::from(reader))?;
+
+    match errors {
+        Some(file) => command.stderr(file),
+        None => command.stderr(writer.try_clone()?),
+    };
+    command.env(MARK, mark).stdout(writer);
+    detach(&mut command);
+    let process = match cell {
+        Some(cell) => cell.spawn(command),
+        None => Process::spawn(command),
+    };
+    Ok((process?, output))
 }
 
 /// A shell that has started.

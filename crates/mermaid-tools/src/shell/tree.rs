@@ -17,12 +17,12 @@ const GRACE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(1500);
 
 /// The processes that are in certain sessions or carry a certain mark, and their descendants.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub(super) struct Tree {
     /// What their [`MARK`] begins with.
     pub(super) mark: String,
-    /// A shell that has not been waited for, and so the session that it leads.
-    pub(super) running: Option<u32>,
+    /// Shells that have not been waited for, and so the sessions that they lead.
+    pub(super) running: Vec<u32>,
     /// Sessions whose shell is gone.
     pub(super) lingering: Vec<u32>,
 }
@@ -59,8 +59,8 @@ impl Tree {
         }
         // For a system whose processes cannot be listed.
         #[cfg(unix)]
-        if let Some(leader) = self.running {
-            signal_group(leader, libc::SIGKILL);
+        for leader in &self.running {
+            signal_group(*leader, libc::SIGKILL);
         }
     }
 

@@ -24,7 +24,7 @@ fn watched() -> (Bench, UnboundedReceiver<String>) {
     (bench, shown)
 }
 
-fn is_running(pid: &str) -> bool {
+pub(crate) fn is_running(pid: &str) -> bool {
     let pid = sysinfo::Pid::from_u32(pid.trim().parse().unwrap());
     let mut system = sysinfo::System::new();
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);

@@ -23,35 +23,71 @@ use crate::place::shown;
 /// Commands that overlap share one baseline, or the second would take the first one's changes for
 /// the user's.
 #[derive(Debug, Default)]
-pub(super) struct Baselines(Mutex<Weak<Baseline>>);
+pub(super) struct Baselines(Mutex<[Weak<Baseline>; 2]>);
+
+/// The parts that are guarded, each with a baseline of its own.
+const PARTS: [Part; 2] = [Part::Git, Part::Settings];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Git,
+    /// `.mermaid/`, which the user goes on editing while a job runs for hours.
+    Settings,
+}
 
 impl Baselines {
     pub(super) fn guard(&self, layout: &Layout, rules: Rules) -> io::Result<Guard> {
         let mut current = lock(&self.0);
-        let baseline = match current.upgrade() {
-            Some(baseline) => baseline,
-            None => Arc::new(rules.obey(|| Baseline::take(&layout.project))?),
+        let join = |(slot, part): (&mut Weak<Baseline>, Part)| {
+            let baseline = slot.upgrade().unwrap_or_else(|| {
+                let (project, temp) = (layout.project.clone(), layout.temp.clone());
+                let state = Mutex::new(State::take(part, &project));
+                Arc::new(Baseline { part, project, temp, rules: rules.clone(), state })
+            });
+            *slot = Arc::downgrade(&baseline);
+            baseline
         };
-        *current = Arc::downgrade(&baseline);
-        Ok(Guard { baseline: Some(baseline), rules, temp: layout.temp.clone() })
+        let slots = current.iter_mut().zip(PARTS);
+        rules.obey(|| slots.map(join).collect()).map(Guard)
+    }
+
+    /// One more guard over git's files, if some command still has one.
+    pub(super) fn standing(&self) -> Option<Guard> {
+        let [git, _] = &*lock(&self.0);
+        Some(Guard(vec![git.upgrade()?]))
     }
 }
 
-/// Restores the baseline when it is told to, or else when it is dropped.
-pub(super) struct Guard {
-    baseline: Option<Arc<Baseline>>,
-    /// It works under the command's own rules, so that no planted link can lead it astray.
-    rules: Rules,
-    temp: PathBuf,
-}
+/// Restores its baselines when it is told to, or else when it is dropped.
+pub(super) struct Guard(Vec<Arc<Baseline>>);
 
 impl Guard {
-    /// Says what it had to put back, if anything.
+    /// Says what it had to put back, if anything, and guards no more.
     pub(super) fn put_back(&mut self) -> Option<String> {
-        let baseline = self.baseline.take()?;
-        let mut repair =
-            Repair { project: &baseline.project, temp: &self.temp, undone: Vec::new(), kept: None };
-        let outcome = self.rules.obey(|| baseline.restore(&mut repair)).flatten();
+        let note = self.restore();
+        self.0.clear();
+        note
+    }
+
+    /// The same, but it goes on guarding git's files.
+    pub(super) fn narrow(&mut self) -> Option<String> {
+        let note = self.restore();
+        self.0.retain(|it| it.part == Part::Git);
+        note
+    }
+
+    /// Makes things as they now are the baseline.
+    pub(super) fn accept(mut self) {
+        for it in self.0.drain(..) {
+            drop(it.rules.obey(|| *lock(&it.state) = State::take(it.part, &it.project)));
+        }
+    }
+
+    fn restore(&self) -> Option<String> {
+        let Baseline { project, temp, rules, .. } = &**self.0.last()?;
+        let mut repair = Repair { project, temp, undone: Vec::new(), kept: None };
+        let all = || self.0.iter().map(|it| it.restore(&mut repair)).fold(Ok(()), Result::and);
+        let outcome = rules.obey(all).flatten();
         let list = one_line(&repair.undone.join(", "), 100);
         match (outcome, repair.kept) {
             (Err(error), _) => Some(format!(
@@ -75,9 +111,16 @@ impl Drop for Guard {
     }
 }
 
-#[derive(Debug)]
 struct Baseline {
+    part: Part,
     project: PathBuf,
+    temp: PathBuf,
+    /// It is taken and restored under a command's rules, so that no planted link can lead it astray.
+    rules: Rules,
+    state: Mutex<State>,
+}
+
+struct State {
     git_folders: Vec<PathBuf>,
     before: BTreeMap<PathBuf, (Kind, Option<Node>)>,
 }
@@ -94,28 +137,34 @@ enum Kind {
     Folder,
 }
 
-impl Baseline {
-    fn take(project: &Path) -> Self {
-        let mut git_folders = vec![project.join(".git")];
-        git_folders.extend(git_data_outside(project).or_else(|| git_folder(project)));
-        git_folders.dedup();
+impl State {
+    fn take(part: Part, project: &Path) -> Self {
+        let mut git_folders = Vec::new();
+        if part == Part::Git {
+            git_folders.push(project.join(".git"));
+            git_folders.extend(git_data_outside(project).or_else(|| git_folder(project)));
+            git_folders.dedup();
+        }
         let read = |(path, kind): (PathBuf, Kind)| {
             let node =
                 if kind == Kind::Folder && is_folder(&path) { None } else { Node::read(&path) };
             (path, (kind, node))
         };
-        let before = guarded(project, &git_folders).into_iter().map(read).collect();
-        Self { project: project.into(), git_folders, before }
+        let before = guarded(part, project, &git_folders).into_iter().map(read).collect();
+        Self { git_folders, before }
     }
+}
 
+impl Baseline {
     /// Goes on after a failure, and returns the first.
     fn restore(&self, repair: &mut Repair) -> io::Result<()> {
-        let mut paths = guarded(&self.project, &self.git_folders);
-        paths.extend(self.before.iter().map(|(path, (kind, _))| (path.clone(), *kind)));
+        let state = lock(&self.state);
+        let mut paths = guarded(self.part, &self.project, &state.git_folders);
+        paths.extend(state.before.iter().map(|(path, (kind, _))| (path.clone(), *kind)));
         let mut outcome = Ok(());
         // A folder sorts before what is in it, so a planted link is gone before it is followed.
         for (path, kind) in paths {
-            let before = self.before.get(&path).and_then(|(_, node)| node.as_ref());
+            let before = state.before.get(&path).and_then(|(_, node)| node.as_ref());
             let gone = !path.parent().is_some_and(is_folder);
             let result = match kind {
                 _ if gone => Ok(()),
@@ -129,8 +178,9 @@ impl Baseline {
 }
 
 /// Every path to watch, whether or not something is there.
-fn guarded(project: &Path, git_folders: &[PathBuf]) -> BTreeMap<PathBuf, Kind> {
-    let mut paths = BTreeMap::from([(project.join(".mermaid"), Kind::Whole)]);
+fn guarded(part: Part, project: &Path, git_folders: &[PathBuf]) -> BTreeMap<PathBuf, Kind> {
+    let settings = (part == Part::Settings).then(|| (project.join(".mermaid"), Kind::Whole));
+    let mut paths = BTreeMap::from_iter(settings);
     let mut pending: Vec<_> = git_folders.iter().map(|it| (it.clone(), true)).collect();
     while let Some((folder, is_root)) = pending.pop() {
         paths.insert(folder.clone(), Kind::Folder);

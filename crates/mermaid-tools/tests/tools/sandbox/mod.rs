@@ -2,6 +2,7 @@
 
 mod files;
 mod git;
+mod jobs;
 mod processes;
 mod sockets;
 
