@@ -121,3 +121,20 @@ fn encode(view: &Viewport, canvas: &[u8]) -> Result<Image, Failure> {
     }
     Ok(Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes).into() })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_screen_too_busy_for_png_is_sent_as_jpeg() {
+        let area = Rect::new(0, 0, 600, 500);
+        let media_type = |pixels| {
+            let frames = [Frame { area, width: area.width, height: area.height, pixels }];
+            render(&fit(area, &frames), &frames).unwrap().media_type
+        };
+        let mut random = fastrand::Rng::with_seed(1);
+        let noise = (0..600 * 500 * 4).map(|_| random.u8(..)).collect();
+        assert_eq!([noise, vec![9; 600 * 500 * 4]].map(media_type), ["image/jpeg", "image/png"]);
+    }
+}

@@ -123,3 +123,12 @@ fn it_does_not_outlive_a_killed_process() {
     owner.0.kill().unwrap();
     assert!(eventually(|| !started.iter().any(|it| is_running(it.0))));
 }
+
+#[tokio::test]
+async fn its_window_manager_offers_no_menu_of_programs() {
+    let mut caller = Caller::new(Computer::on_virtual_display(reserve().0));
+    caller.call("screenshot", json!({})).await.unwrap();
+    let empty = caller.image.clone();
+    caller.call("click", json!({"x": 50, "y": 50, "button": "right"})).await.unwrap();
+    assert!(caller.image == empty);
+}
