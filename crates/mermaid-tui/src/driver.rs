@@ -161,6 +161,10 @@ impl Driver {
                 }
             }
             Effect::Start(job) => self.start(job),
+            Effect::ReadExtras => {
+                let extras = self.ui.app().custom_commands();
+                self.ui.update(Msg::Extras(extras), Instant::now());
+            }
             Effect::StopFlows => self.flows.abort_all(),
             Effect::StopShell => std::mem::take(&mut self.shell).cancel(),
             Effect::Copy(text) => {
@@ -191,6 +195,7 @@ impl Driver {
     fn start(&mut self, job: Job) {
         let flow = Flow {
             app: self.ui.app().clone(),
+            shown: self.ui.session().cloned(),
             outbox: self.outbox.clone(),
             clipboard: self.clipboard.clone(),
             cancel_shell: self.shell.clone(),

@@ -13,8 +13,8 @@ pub(crate) const CTRL_C: &str = "\x03";
 const PAGE_UP: &str = "\x1b[5~";
 const PAGE_DOWN: &str = "\x1b[6~";
 pub(crate) const EMPTY_INPUT: &str = "Ask anything";
-const WORKING: &str = "Esc stops";
-const READY_FOR_ANSWER: &str = "Enter or a number answers";
+pub(crate) const WORKING: &str = "Esc stops";
+pub(crate) const READY_FOR_ANSWER: &str = "Enter or a number answers";
 
 pub(crate) fn open(home: &Home, args: &[&str]) -> Terminal {
     let terminal = Terminal::start(&home.command(args), 80, 24);
@@ -22,7 +22,7 @@ pub(crate) fn open(home: &Home, args: &[&str]) -> Terminal {
     terminal
 }
 
-fn open_asking(home: &Home) -> Terminal {
+pub(crate) fn open_asking(home: &Home) -> Terminal {
     let terminal = Terminal::start(&home.command(["--permissions", "ask"]), 80, 24);
     terminal.wait_for("ask · mock/m");
     terminal
@@ -54,7 +54,7 @@ pub(crate) fn unfinished(text: &str) -> Step {
 }
 
 /// A step that waits until the sender is dropped.
-fn held(step: impl Into<Step> + Send + 'static) -> (mpsc::Sender<()>, Step) {
+pub(crate) fn held(step: impl Into<Step> + Send + 'static) -> (mpsc::Sender<()>, Step) {
     let (release, released) = mpsc::channel();
     let step = Step::with(move |_| {
         released.recv().ok();

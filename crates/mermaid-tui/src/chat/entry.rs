@@ -1,21 +1,19 @@
 //! One thing in the chat: a prompt, a reply, a call, a notice.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use mermaid_agent::Prompt;
+use mermaid_agent::{ContextUse, Prompt};
 use mermaid_core::{Image, Part, ToolResult};
 
 use super::Tone;
+use super::call::{AGENT, Call, Glimpse, OWN_COMMAND, Stage};
 use super::split::{Form, PIECE_BYTES, Piece, Splitter};
 
 /// How much of a running call's output is kept: between this and twice this.
 const LIVE_BYTES: usize = 64 * 1024;
 const OUTPUT_PREVIEW_LINES: usize = 4;
 const DIFF_PREVIEW_LINES: usize = 16;
-
-/// The name under which the user's own commands come.
-pub(super) const OWN_COMMAND: &str = "!";
 
 pub(super) struct Entry {
     pub(super) kind: Kind,
@@ -31,28 +29,24 @@ pub(super) struct Entry {
 }
 
 pub(super) enum Kind {
-    Prompt { prompt: Prompt, place: usize },
+    Prompt {
+        prompt: Prompt,
+        place: usize,
+    },
+    /// A prompt that has yet to join the conversation, as while the model is downloaded.
+    Sending,
     Reply,
     Reasoning,
     Call(Call),
     Diff,
+    Context(ContextUse),
+    /// What a compaction wrote, and the tokens on either side of it.
+    Summary {
+        before: u64,
+        after: u64,
+    },
     Said(Tone),
     SaidMarkdown,
-}
-
-pub(super) struct Call {
-    pub(super) name: String,
-    pub(super) stage: Stage,
-    /// The lines added and removed, if the body is a diff.
-    pub(super) change: Option<(usize, usize)>,
-    images: Vec<Image>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Stage {
-    Waiting,
-    Running(Instant),
-    Finished { ok: bool, took: Duration },
 }
 
 impl Entry {
@@ -61,8 +55,7 @@ impl Entry {
         Self { kind, text: text.into(), body: 0, open: None, revision: 0, splitter }
     }
 
-    pub(super) fn call(name: &str, subject: &str) -> Self {
-        let call = Call { name: name.into(), stage: Stage::Waiting, change: None, images: vec![] };
+    pub(super) fn call(call: Call, subject: &str) -> Self {
         let mut entry = Self::new(Kind::Call(call), "");
         entry.set_subject(subject);
         entry
@@ -71,7 +64,11 @@ impl Entry {
     pub(super) fn start(&mut self, subject: &str, now: Instant) {
         if let Kind::Call(call) = &mut self.kind {
             call.stage = Stage::Running(now);
-            self.set_subject(subject);
+            // A subagent's task reads best as the model wrote it.
+            if call.name != AGENT || self.subject().is_empty() {
+                self.set_subject(subject);
+            }
+            self.revision += 1;
         }
     }
 
@@ -97,7 +94,14 @@ impl Entry {
         match (hunks, Part::join_text(&result.parts).trim_end()) {
             (Some(hunks), _) => self.set_body(hunks),
             (None, "") => self.revision += 1,
-            (None, output) => self.set_body(output),
+            (None, output) => match &mut call.work {
+                Some(work) => {
+                    work.answer_length = output.len() + 1;
+                    let body = format!("{output}\n{}", &self.text[self.body..]);
+                    self.set_body(body.trim_end());
+                }
+                None => self.set_body(output),
+            },
         }
     }
 
@@ -120,12 +124,13 @@ impl Entry {
 
     /// Whether it has nothing to show, as a reply that turned out void.
     pub(super) fn is_blank(&self) -> bool {
-        !matches!(self.kind, Kind::Prompt { .. } | Kind::Call(_))
+        use Kind::*;
+        !matches!(self.kind, Prompt { .. } | Call(_) | Context(_) | Summary { .. })
             && self.text.trim_start().is_empty()
     }
 
     pub(super) fn can_fold(&self) -> bool {
-        matches!(self.kind, Kind::Reasoning | Kind::Call(_))
+        matches!(self.kind, Kind::Reasoning | Kind::Call(_) | Kind::Summary { .. })
     }
 
     pub(super) fn is_open(&self, expanded: bool) -> bool {
@@ -161,8 +166,11 @@ impl Entry {
         };
         match &self.kind {
             Kind::Call(call) if call.change.is_some() => head(DIFF_PREVIEW_LINES),
-            Kind::Call(call) if call.is_quiet() => head(0),
-            Kind::Call(call) if call.is_command() || matches!(call.stage, Stage::Running(_)) => {
+            Kind::Call(call) if call.is_quiet() || call.doing().is_some() => head(0),
+            Kind::Call(Call { work: Some(work), .. }) => {
+                self.body..head(OUTPUT_PREVIEW_LINES).end.min(self.body + work.answer_length)
+            }
+            Kind::Call(call) if call.glimpse() == Glimpse::End => {
                 let window =
                     &body[body.ceil_char_boundary(body.len().saturating_sub(PIECE_BYTES))..];
                 let lines = window.split_inclusive('\n').rev().take(OUTPUT_PREVIEW_LINES);
@@ -170,6 +178,7 @@ impl Entry {
                 end - lines.map(str::len).sum::<usize>()..end
             }
             Kind::Call(_) => head(OUTPUT_PREVIEW_LINES),
+            Kind::Summary { .. } => head(0),
             _ => {
                 let start = body.len() - body.trim_start().len();
                 let window = &body[start..body.floor_char_boundary(start + PIECE_BYTES)];
@@ -195,38 +204,5 @@ impl Entry {
             _ if self.is_open(expanded) => all.into(),
             _ => [within(0..self.body), within(self.preview())].concat(),
         }
-    }
-}
-
-impl Call {
-    pub(super) fn elapsed(&self, now: Instant) -> Duration {
-        match self.stage {
-            Stage::Waiting => Duration::ZERO,
-            Stage::Running(since) => now.saturating_duration_since(since),
-            Stage::Finished { took, .. } => took,
-        }
-    }
-
-    pub(super) fn verb(&self) -> &str {
-        match self.name.as_str() {
-            "read_file" => "Read",
-            "search" => "Search",
-            "edit_file" => "Edit",
-            "write_file" => "Write",
-            "delete_file" => "Delete",
-            "create_directory" => "Create",
-            "execute_command" => "Run",
-            other => other,
-        }
-    }
-
-    /// Whether its line says all that matters.
-    pub(super) fn is_quiet(&self) -> bool {
-        matches!(self.name.as_str(), "read_file" | "search" | "create_directory")
-            && !matches!(self.stage, Stage::Finished { ok: false, .. })
-    }
-
-    fn is_command(&self) -> bool {
-        matches!(self.name.as_str(), "execute_command" | OWN_COMMAND)
     }
 }

@@ -1,7 +1,8 @@
 //! The conversation as a Markdown document.
 
 use super::Chat;
-use super::entry::{Entry, Kind, Stage};
+use super::call::Stage;
+use super::entry::{Entry, Kind};
 use super::sheet::harmless;
 
 impl Chat {
@@ -37,7 +38,7 @@ fn section(entry: &Entry) -> Option<(&'static str, String)> {
             let outcome = if failed { " (failed)" } else { "" };
             format!("**{}**{outcome}\n\n{fence}{language}\n{shown}\n{fence}", call.verb())
         }
-        Kind::Diff | Kind::Said(_) | Kind::SaidMarkdown => return None,
+        _ => return None,
     };
     Some(("Mermaid", section))
 }

@@ -3,29 +3,47 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use mermaid_agent::{EventKind, Restored, Reversal, Status};
-use mermaid_core::{Arguments, Retry, ToolCall};
+use mermaid_agent::{AgentId, EventKind, Restored, Reversal, Status};
+use mermaid_core::{Part, Retry, ToolResult};
 
 use super::Tone;
+use super::call::{CHECK, Call, likely_subject};
 use super::entry::{Entry, Kind};
 
 /// An entry keeps its index for as long as it lives.
 #[derive(Default)]
-pub(super) struct Log {
+pub(crate) struct Log {
     pub(super) entries: Vec<Entry>,
     /// The text that is streaming, which no `Replied` has confirmed.
     reply: Option<usize>,
     reasoning: Option<usize>,
     /// The calls that have no result yet, by id.
-    calls: HashMap<String, usize>,
+    pub(super) calls: HashMap<String, usize>,
+    /// The call that started each running subagent.
+    pub(super) subagents: HashMap<AgentId, usize>,
+    pub(super) sending: Option<usize>,
 }
 
 impl Log {
+    /// A saved conversation, from its transcript. A long one takes a while.
+    pub(crate) fn of(transcript: &[EventKind], now: Instant) -> Self {
+        let mut log = Self::default();
+        transcript.iter().for_each(|event| log.apply(event, now));
+        log
+    }
+
     pub(super) fn apply(&mut self, event: &EventKind, now: Instant) {
         match event {
             EventKind::Prompted { prompt, place } => {
                 let kind = Kind::Prompt { prompt: prompt.clone(), place: *place };
-                self.add(Entry::new(kind, prompt.text.trim_end()));
+                let mut entry = Entry::new(kind, prompt.text.trim_end());
+                match self.sending.take() {
+                    Some(index) => {
+                        entry.revision = self.entries[index].revision + 1;
+                        self.entries[index] = entry;
+                    }
+                    None => _ = self.add(entry),
+                }
             }
             EventKind::Text { delta } => self.reply().text += delta,
             EventKind::Reasoning { delta } => {
@@ -43,7 +61,7 @@ impl Log {
                 }
                 (self.reply, self.reasoning) = (None, None);
                 for call in calls {
-                    let index = self.add(Entry::call(&call.name, &likely_subject(call)));
+                    let index = self.add(Entry::call(Call::of(call), &likely_subject(call)));
                     self.calls.insert(call.id.clone(), index);
                 }
             }
@@ -63,10 +81,14 @@ impl Log {
                 self.restored(*reversal, *dry_run, files.as_ref());
             }
             EventKind::Rewound { place } => self.rewind(*place),
-            EventKind::Transcript { events, .. } => {
-                *self = Self::default();
-                events.iter().for_each(|event| self.apply(event, now));
+            EventKind::CheckStarted { command } => self.call(CHECK, CHECK).start(command, now),
+            EventKind::CheckFinished { ok, output } => self.end_check(*ok, output, now),
+            EventKind::Compacted { summary, tokens_before, tokens_after } => {
+                self.void();
+                let kind = Kind::Summary { before: *tokens_before, after: *tokens_after };
+                self.add(Entry::new(kind, summary.trim()));
             }
+            EventKind::Context(context) => _ = self.add(Entry::new(Kind::Context(*context), "")),
             EventKind::Diff { diff } if diff.is_empty() => {
                 self.say(Tone::Plain, "No files have changed.");
             }
@@ -75,6 +97,11 @@ impl Log {
             EventKind::TurnEnded { status, error, .. } => {
                 // What was cut short stays: the user may be reading it.
                 (self.reply, self.reasoning) = (None, None);
+                if let Some(unsent) = self.sending.take() {
+                    self.entries[unsent].set_body("");
+                }
+                self.subagents.clear();
+                self.end_check(false, "", now);
                 match (status, error) {
                     (Status::Failed, Some(error)) => self.say(Tone::Error, error),
                     (_, Some(error)) => self.say(Tone::Warning, error),
@@ -101,10 +128,18 @@ impl Log {
 
     fn call(&mut self, id: &str, name: &str) -> &mut Entry {
         let index = *self.calls.entry(id.into()).or_insert_with(|| {
-            self.entries.push(Entry::call(name, ""));
+            self.entries.push(Entry::call(Call::new(name), ""));
             self.entries.len() - 1
         });
         &mut self.entries[index]
+    }
+
+    fn end_check(&mut self, ok: bool, output: &str, now: Instant) {
+        if let Some(index) = self.calls.remove(CHECK) {
+            let (call_id, name, parts) =
+                (CHECK.into(), CHECK.into(), vec![Part::Text(output.into())]);
+            self.entries[index].finish(&ToolResult { call_id, name, ok, parts }, None, now);
+        }
     }
 
     fn void(&mut self) {
@@ -118,6 +153,7 @@ impl Log {
         let is_gone = |it: &Entry| matches!(it.kind, Kind::Prompt { place, .. } if place >= to);
         if let Some(first) = self.entries.iter().position(is_gone) {
             self.entries.truncate(first);
+            self.sending = None;
             self.calls.retain(|_, index| *index < first);
         }
     }
@@ -147,11 +183,4 @@ fn stream<'a>(entries: &'a mut Vec<Entry>, slot: &mut Option<usize>, kind: Kind)
         entries.len() - 1
     });
     &mut entries[index]
-}
-
-/// What to show of a call until it runs and its tool says what it works on.
-fn likely_subject(call: &ToolCall) -> String {
-    let Arguments::Object(arguments) = &call.arguments else { return String::new() };
-    let known = ["command", "pattern", "path"].into_iter().filter_map(|key| arguments.get(key));
-    known.chain(arguments.values()).find_map(|value| value.as_str()).unwrap_or_default().into()
 }

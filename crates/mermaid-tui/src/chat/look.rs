@@ -5,11 +5,12 @@ use std::ops::Range;
 use mermaid_core::text;
 use ratatui::style::Style;
 
-use super::entry::{Call, Entry, Kind, Stage};
+use super::call::{Call, Stage};
+use super::entry::{Entry, Kind};
 use super::highlight::Highlighter;
 use super::sheet::{Glyphs, Sheet, Wrap, lines};
 use super::split::{Fence, Form, PIECE_BYTES, Piece};
-use super::{Tone, markdown};
+use super::{Tone, context, markdown};
 use crate::theme::Theme;
 
 /// A part of an entry that is laid out alone, with all that its look depends on.
@@ -23,7 +24,7 @@ pub(super) enum Part {
         length: usize,
     },
     Body(Piece),
-    /// Images and attachments.
+    /// Images, attachments, and what a subagent is doing.
     Foot,
 }
 
@@ -43,6 +44,8 @@ impl Look<'_> {
                 match &self.entry.kind {
                     Kind::Call(call) => self.call(call, *open, *seconds),
                     Kind::Reasoning => self.reasoning(*open),
+                    Kind::Summary { before, after } => self.summary(*before, *after, *open),
+                    Kind::Context(usage) => context::write(self.sheet, usage, self.theme),
                     _ => {}
                 }
             }
@@ -65,12 +68,17 @@ impl Look<'_> {
             notes.push(&format!("  +{added}"), None, theme.good());
             notes.push(&format!(" -{removed}"), None, theme.bad());
         }
+        match call.work.as_ref().map_or(0, |work| work.calls) {
+            0 => {}
+            1 => notes.push("  1 call", None, theme.faint()),
+            count => notes.push(&format!("  {count} calls"), None, theme.faint()),
+        }
         match seconds {
             0 => {}
             1..60 => notes.push(&format!("  {seconds}s"), None, theme.faint()),
             _ => notes.push(&format!("  {}m {}s", seconds / 60, seconds % 60), None, theme.faint()),
         }
-        let mut line = Glyphs::of(&text::one_line(call.verb(), 80), None, Style::new().bold());
+        let mut line = Glyphs::of(&text::one_line(&call.verb(), 80), None, Style::new().bold());
         line.append(Glyphs::spaces(1));
         let shown =
             0..subject.floor_char_boundary(if open { 4 * PIECE_BYTES } else { PIECE_BYTES });
@@ -130,12 +138,24 @@ impl Look<'_> {
         self.sheet.row(line.cut(self.sheet.room(), 0));
     }
 
+    fn summary(&mut self, before: u64, after: u64, open: bool) {
+        let faint = self.theme.faint();
+        self.sheet.hang(Glyphs::of(if open { "▾ " } else { "▸ " }, None, faint));
+        let (before, after) = (context::grouped(before), context::grouped(after));
+        let mut line = format!("Compacted from {before} to {after} tokens");
+        if !open && !self.entry.text.is_empty() {
+            line += " · Ctrl+O shows the summary";
+        }
+        self.sheet.write(Glyphs::of(&line, None, faint), Wrap::Words);
+    }
+
     /// Sets the margin of the body, and gives the style of its text.
     fn margin(&mut self, is_first: bool) -> Style {
         let (theme, plain) = (self.theme, Style::new());
         let (first, rest, style) = match self.entry.kind {
-            Kind::Prompt { .. } => ("› ", "  ", theme.accent().bold()),
+            Kind::Prompt { .. } | Kind::Sending => ("› ", "  ", theme.accent().bold()),
             Kind::Reasoning => ("  ", "  ", theme.faint().italic()),
+            Kind::Summary { .. } => ("  ", "  ", theme.faint()),
             Kind::Call(_) => ("  │ ", "  │ ", plain),
             Kind::Said(Tone::Warning) => ("! ", "  ", theme.warning()),
             Kind::Said(Tone::Error) => ("✗ ", "  ", theme.bad()),
@@ -193,6 +213,11 @@ impl Look<'_> {
                 row.image = image;
             }
         };
+        if let Kind::Call(call) = &self.entry.kind
+            && let Some(doing) = call.doing()
+        {
+            note(doing.into(), None);
+        }
         for (index, image) in self.entry.images().iter().enumerate() {
             let size = text::size(image.base64.len() as u64 * 3 / 4);
             note(format!("[{}, {size}] Ctrl+Click opens it", image.media_type), Some(index));

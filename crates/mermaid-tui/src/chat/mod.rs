@@ -4,6 +4,8 @@
 //! pieces on screen are parsed and laid out, so a frame costs the same however long the chat is.
 //! Every glyph knows its bytes of the source, which is what is found, selected and copied.
 
+mod call;
+mod context;
 mod entry;
 mod export;
 mod find;
@@ -15,6 +17,7 @@ mod pages;
 mod select;
 mod sheet;
 mod split;
+mod subagents;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -27,9 +30,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+pub(crate) use self::call::tool_name;
 use self::entry::{Entry, Kind};
 use self::find::Search;
-use self::log::Log;
+pub(crate) use self::log::Log;
 use self::pages::{Pages, Placed};
 use self::select::Selection;
 use self::sheet::Sheet;
@@ -81,16 +85,31 @@ impl Chat {
         self.pages.set_theme(theme);
     }
 
-    /// Takes in any event. Of other agents than the main one, only notices show.
     pub(crate) fn apply(&mut self, Event { agent, kind }: &Event, now: Instant) {
         match kind {
-            EventKind::Notice { .. } => {}
-            _ if *agent != AgentId::MAIN => return,
-            EventKind::Transcript { .. } | EventKind::Rewound { .. } => self.reset_view(),
+            _ if *agent != AgentId::MAIN => {
+                return self.pages.log.apply_of_subagent(*agent, kind, now);
+            }
+            EventKind::Rewound { .. } => self.reset_view(),
             EventKind::Prompted { .. } => self.selection = None,
             _ => {}
         }
         self.pages.log.apply(kind, now);
+    }
+
+    /// Shows the prompt that opens a turn at once. It goes again if the turn ends without it.
+    pub(crate) fn show_sending(&mut self, prompt: &Prompt) {
+        let log = &mut self.pages.log;
+        log.sending = Some(log.add(Entry::new(Kind::Sending, prompt.text.trim_end())));
+    }
+
+    /// What a running subagent was asked to do.
+    pub(crate) fn task_of(&self, agent: AgentId) -> Option<&str> {
+        Some(self.entries().get(*self.pages.log.subagents.get(&agent)?)?.subject())
+    }
+
+    pub(crate) fn running_subagents(&self) -> usize {
+        self.pages.log.subagents.len()
     }
 
     /// Shows Mermaid's own words, with their lines and spaces as they are.
@@ -102,8 +121,9 @@ impl Chat {
         self.pages.log.add(Entry::new(Kind::SaidMarkdown, markdown));
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.pages.log = Log::default();
+    /// Shows another conversation.
+    pub(crate) fn replace(&mut self, log: Log) {
+        self.pages.log = log;
         self.reset_view();
     }
 

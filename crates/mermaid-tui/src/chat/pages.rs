@@ -180,11 +180,15 @@ impl Pages {
         let is_one_line = |entry: &Entry| match &entry.kind {
             _ if entry.is_open(self.expanded) => false,
             Kind::Call(call) => call.is_quiet(),
+            Kind::Summary { .. } => false,
             _ => true,
         };
-        // A run of reads and thoughts is set close, as one list.
+        // A run of reads and thoughts, or of subagents at work, is set close, as one list.
         let above = self.log.entries[..index].iter().rfind(|entry| !entry.is_blank());
-        let gap = above.is_some_and(|above| !(is_one_line(above) && entry.can_fold()));
+        let is_live = |it: &Entry| matches!(&it.kind, Kind::Call(call) if call.doing().is_some());
+        let gap = above.is_some_and(|above| {
+            !(is_one_line(above) && entry.can_fold() || is_live(above) && is_live(entry))
+        });
         let seconds = match (&entry.kind, self.now) {
             (Kind::Call(call), Some(now)) => call.elapsed(now).as_secs(),
             _ => 0,

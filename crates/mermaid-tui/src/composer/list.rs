@@ -1,6 +1,6 @@
 //! The list under the draft: commands after `/`, files after `@`.
 
-use mermaid_app::{CommandSpec, SlashCommand};
+use mermaid_app::{CustomCommand, SlashCommand};
 use ratatui::{
     buffer::Buffer,
     layout::Rect,
@@ -35,23 +35,47 @@ pub(super) struct List {
 
 #[derive(Clone)]
 pub(super) enum Choice {
-    Command(&'static CommandSpec),
+    Command {
+        name: String,
+        argument: String,
+        help: String,
+        /// Whether Enter runs it, or only completes it so that arguments can follow.
+        runs: bool,
+    },
     File(String),
 }
 
 impl List {
     /// Matches are literal, since Enter runs the first and `/etc` must not be taken for a command.
-    pub(super) fn of_commands(editor: &Editor, lead: char) -> Option<Self> {
+    pub(super) fn of_commands(
+        editor: &Editor,
+        lead: char,
+        extras: &[CustomCommand],
+    ) -> Option<Self> {
         let at_end = editor.cursor() == editor.text().len();
         let typed = editor.text().strip_prefix(lead).filter(|it| at_end && is_name(it))?;
         let typed = typed.to_lowercase();
-        let rank = |spec: &CommandSpec| match spec.names[0].find(&typed) {
-            _ if spec.names.contains(&typed.as_str()) => Some(0),
+        let rank = |names: &[&str]| match names[0].to_lowercase().find(&typed) {
+            _ if names.iter().any(|name| name.eq_ignore_ascii_case(&typed)) => Some(0),
             found => found.map(|at| 1 + at.min(1)),
         };
-        let mut specs: Vec<_> = SlashCommand::ALL.iter().filter(|it| rank(it).is_some()).collect();
-        specs.sort_by_key(|spec| rank(spec));
-        let choices = specs.into_iter().map(Choice::Command).collect();
+        let choice = |name: &str, argument: &str, help: &str, runs| Choice::Command {
+            name: name.into(),
+            argument: argument.into(),
+            help: help.into(),
+            runs,
+        };
+        let built_in = SlashCommand::ALL.iter().filter_map(|spec| {
+            Some((rank(spec.names)?, choice(spec.names[0], spec.argument, spec.help, true)))
+        });
+        let extras = extras.iter().filter_map(|it| {
+            let rank = rank(&[&it.name])?;
+            let runs = rank == 0 || it.argument_hint.is_empty();
+            Some((rank, choice(&it.name, &it.argument_hint, &it.description, runs)))
+        });
+        let mut ranked: Vec<_> = built_in.chain(extras).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let choices = ranked.into_iter().map(|(_, choice)| choice).collect();
         Some(Self { start: lead.len_utf8(), lead: Some(lead), choices, selected: 0, top: 0 })
     }
 
@@ -84,12 +108,14 @@ impl List {
             self.choices.iter().enumerate().skip(self.top).zip(area.rows())
         {
             let (name, help) = match choice {
-                Choice::Command(spec) => {
+                Choice::Command { name, argument, help, .. } => {
                     let lead = self.lead.unwrap_or('/');
-                    let usage = format!("{lead}{} {}", spec.names[0], spec.argument);
-                    (format!("{usage:USAGE_WIDTH$}"), spec.help)
+                    let usage = printable(&format!("{lead}{name} {argument}")).to_string();
+                    (format!("{usage:USAGE_WIDTH$}"), printable(help).to_string())
                 }
-                Choice::File(path) => (tail(&printable(path), area.width.saturating_sub(2)), ""),
+                Choice::File(path) => {
+                    (tail(&printable(path), area.width.saturating_sub(2)), String::new())
+                }
             };
             let style = if index == self.selected { theme.selected() } else { Style::new() };
             let line = Line::from_iter([
@@ -104,7 +130,7 @@ impl List {
 
 /// Whether `word` could be the name of a command, as a path could not.
 pub(super) fn is_name(word: &str) -> bool {
-    word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
 }
 
 /// The first visible row that is nearest to `top` and keeps `selected` in view.

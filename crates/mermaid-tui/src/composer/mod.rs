@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyEventKind};
 use mermaid_agent::Prompt;
-use mermaid_app::{SlashCommand, config::Keymap};
+use mermaid_app::{CustomCommand, SlashCommand, config::Keymap};
 use mermaid_core::Image;
 
 pub(crate) use self::{
@@ -48,6 +48,8 @@ pub(crate) struct Composer {
     tokens: Tokens,
     history: History,
     files: Files,
+    /// The commands beyond the built-in ones, as of when the palette last opened.
+    extras: Vec<CustomCommand>,
     list: Option<List>,
     vim: Option<Vim>,
     /// Vim's `:` line, colon included, which is shown in place of the draft.
@@ -63,12 +65,14 @@ pub(crate) enum Action {
     Unhandled,
     Send(Prompt),
     Command(SlashCommand, String),
-    /// What was typed, with its `/`.
-    UnknownCommand(String),
+    /// What looks like a command, but is not a built-in one.
+    Expand(Prompt),
     /// The line after its `!`.
     Shell(String),
     /// Asks for a call of [`Composer::set_files`].
     NeedFiles,
+    /// Asks for a call of [`Composer::set_extras`].
+    NeedExtras,
 }
 
 impl Composer {
@@ -167,6 +171,11 @@ impl Composer {
         }
     }
 
+    pub(crate) fn set_extras(&mut self, extras: Vec<CustomCommand>) {
+        self.extras = extras;
+        self.refresh_list();
+    }
+
     pub(crate) fn mode_label(&self) -> Option<&'static str> {
         self.vim.as_ref().map(|vim| if vim.is_normal() { "NORMAL" } else { "INSERT" })
     }
@@ -187,7 +196,7 @@ impl Composer {
                 let editor = self.command_line.as_mut().unwrap_or(&mut self.draft);
                 let typed = list.start..editor.cursor();
                 let (word, runs) = match choice {
-                    Choice::Command(spec) => (spec.names[0].to_owned(), true),
+                    Choice::Command { name, runs, .. } => (name, runs),
                     Choice::File(path) => {
                         let word = self.tokens.escape(&paths::mention(&path));
                         let typed_in_full = editor.text()[typed.clone()] == word;
@@ -214,7 +223,7 @@ impl Composer {
             Key::Plain(KeyCode::Esc) => Action::None,
             Key::Plain(KeyCode::Enter) => {
                 let line = line.text().replacen(':', "/", 1);
-                command(&line).unwrap_or(Action::UnknownCommand(line))
+                command(&line).unwrap_or_else(|| Action::Expand(line.into()))
             }
             _ => {
                 let handled = line.key(key);
@@ -276,14 +285,18 @@ impl Composer {
     }
 
     fn refresh_list(&mut self) -> Action {
+        let was_open = self.list.is_some();
         self.list = match &self.command_line {
-            Some(line) => List::of_commands(line, ':'),
+            Some(line) => List::of_commands(line, ':', &self.extras),
             None if self.vim.as_ref().is_some_and(Vim::is_normal) => None,
-            None => List::of_commands(&self.draft, '/')
+            None => List::of_commands(&self.draft, '/', &self.extras)
                 .or_else(|| List::of_files(&self.draft, &mut self.files)),
         };
-        let wanted = self.list.as_ref().is_some_and(List::is_of_files) && self.files.ask();
-        if wanted { Action::NeedFiles } else { Action::None }
+        match self.list.as_ref().map(List::is_of_files) {
+            Some(true) if self.files.ask() => Action::NeedFiles,
+            Some(false) if !was_open => Action::NeedExtras,
+            _ => Action::None,
+        }
     }
 
     fn move_vertically(&mut self, step: isize) -> Action {
@@ -307,16 +320,17 @@ impl Composer {
         let action = match line.split_at_checked(1) {
             Some(("!", "")) if typed.starts_with('!') => return Action::None,
             Some(("!", rest)) if typed.starts_with('!') => Some(Action::Shell(rest.trim().into())),
-            Some(("/", rest)) if typed.starts_with('/') && !rest.contains('\n') => {
-                match command(line) {
-                    None if list::is_name(rest) => return Action::UnknownCommand(line.into()),
-                    action => action,
+            Some(("/", rest)) if typed.starts_with('/') => match command(line) {
+                None if rest.split(char::is_whitespace).next().is_some_and(list::is_name) => {
+                    Some(Action::Expand(prompt.clone()))
                 }
-            }
+                built_in => built_in.filter(|_| !rest.contains('\n')),
+            },
             _ => None,
         };
         // Only a prompt takes images along, so they wait for one.
-        let waiting = action.as_ref().map(|_| self.tokens.only_images(typed));
+        let leaves_images = matches!(action, Some(Action::Shell(_) | Action::Command(..)));
+        let waiting = leaves_images.then(|| self.tokens.only_images(typed));
         self.clear();
         self.draft.load(waiting.unwrap_or_default());
         self.files.expire();

@@ -3,25 +3,28 @@
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use mermaid_agent::{Approval, Decision};
-use mermaid_core::Access;
+use mermaid_agent::{Approval, Decision, Mode};
+use mermaid_core::{Access, text};
 use ratatui::layout::Position;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::Rows;
-use crate::chat::{diff_lines, text_lines};
+use crate::chat::{diff_lines, text_lines, tool_name};
 use crate::composer::Field;
 use crate::theme::Theme;
 
 /// How long the question must have been in view, with no key pressed, before a key can answer it.
 const SETTLING: Duration = Duration::from_millis(400);
+const TASK_LENGTH: usize = 120;
 const ANSWERS: usize = 3;
 /// The title, a gap, the answers and the hint.
 const FRAME_ROWS: usize = ANSWERS + 3;
 
 pub(crate) struct Asking {
     pub(crate) approval: Approval,
+    /// What the subagent that asks was given to do.
+    task: Option<String>,
     focus: Focus,
     selected: usize,
     /// What would happen, laid out for this width and theme.
@@ -46,9 +49,10 @@ pub(crate) enum Verdict {
 }
 
 impl Asking {
-    pub(crate) fn new(approval: Approval, now: Instant) -> Self {
+    pub(crate) fn new(approval: Approval, task: Option<&str>, now: Instant) -> Self {
         let focus = Focus::From(now + SETTLING);
-        Self { approval, focus, selected: 0, body: (None, Vec::new()), top: 0, page: 1 }
+        let task = task.map(|task| text::one_line(task, TASK_LENGTH));
+        Self { approval, task, focus, selected: 0, body: (None, Vec::new()), top: 0, page: 1 }
     }
 
     /// Leaves the keys to the draft until they pause.
@@ -134,6 +138,9 @@ impl Asking {
         });
         let mut lines = text_lines(command.unwrap_or(&intent.subject), width, Style::new().bold());
         lines.extend(text_lines(&format!("Asked because {reason}."), width, theme.faint()));
+        if let Some(task) = &self.task {
+            lines.extend(text_lines(&format!("Its task: {task}"), width, theme.faint()));
+        }
         lines.extend(intent.diff.iter().flat_map(|diff| diff_lines(diff, width, theme)));
         // Beside its answer, a long rule is cut off.
         if self.rules().len() + "2. Yes, always  ".len() > width.into() {
@@ -143,10 +150,20 @@ impl Asking {
         lines
     }
 
-    /// Returns where the caret is, unless the draft has it.
+    fn title(&self, open: usize) -> String {
+        let (tool, subagent) = (tool_name(&self.approval.tool), &self.approval.subagent);
+        let whom = subagent.as_ref().map(|name| format!(" for {name}")).unwrap_or_default();
+        let place = if open > 1 { format!(" 1 of {open}") } else { String::new() };
+        format!("Allow {tool}{whom}?{place}")
+    }
+
+    /// `open` counts this approval and those behind it. Returns where the caret is, unless the
+    /// draft has it.
     pub(crate) fn render(
         &mut self,
         mut rows: Rows,
+        open: usize,
+        mode: Mode,
         has_draft: bool,
         now: Instant,
     ) -> Option<Position> {
@@ -154,7 +171,7 @@ impl Asking {
         self.page = usize::from(rows.left.height).saturating_sub(FRAME_ROWS).max(1);
         self.top = self.top.min(lines.len().saturating_sub(self.page));
         let end = lines.len().min(self.top + self.page);
-        rows.title(&format!("Allow {}?", self.approval.tool), rows.theme.warning());
+        rows.title(&self.title(open), rows.theme.warning());
         lines[self.top..end].iter().for_each(|line| rows.line(line.clone()));
         rows.hint(&match lines.len() {
             all if all > self.page => {
@@ -164,7 +181,12 @@ impl Asking {
         });
         let mut caret = Position::new(rows.left.x, rows.left.y + self.selected as u16);
         let rules = self.rules();
-        let answers = [("1. Yes, once", ""), ("2. Yes, always", &rules), ("3. No", "and say why")];
+        let lasts = mode == Mode::Auto && self.approval.intent.access == [Access::Desktop];
+        let yes = match lasts {
+            true => ("1. Yes, for the rest of this conversation", "screen, mouse and keyboard"),
+            false => ("1. Yes, once", ""),
+        };
+        let answers = [yes, ("2. Yes, always", &rules), ("3. No", "and say why")];
         for (place, (label, detail)) in answers.into_iter().enumerate() {
             match self.reason().filter(|_| place == ANSWERS - 1) {
                 Some(field) => caret = rows.field("❯ 3. No, because ", field),
@@ -178,5 +200,40 @@ impl Asking {
             _ => "",
         });
         has_focus.then_some(caret)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mermaid_agent::ApprovalId;
+    use mermaid_core::Intent;
+    use ratatui::buffer::Buffer;
+    use ratatui::layout::Rect;
+
+    use super::*;
+
+    fn screen(tool: &str, access: Access, mode: Mode) -> String {
+        let approval = Approval {
+            id: ApprovalId(1),
+            subagent: None,
+            call_id: String::new(),
+            tool: tool.into(),
+            intent: Intent::new("", access),
+            reason: String::new(),
+            rules: Vec::new(),
+        };
+        let (now, mut buffer) = (Instant::now(), Buffer::empty(Rect::new(0, 0, 80, 10)));
+        let mut asking = Asking::new(approval, None, now);
+        let rows = Rows { left: buffer.area, buffer: &mut buffer, theme: Theme::Plain };
+        asking.render(rows, 1, mode, false, now);
+        buffer.content.iter().map(|cell| cell.symbol()).collect()
+    }
+
+    #[test]
+    fn a_yes_that_lasts_is_never_called_once() {
+        assert!(screen("click", Access::Desktop, Mode::Auto).contains("rest of this conversation"));
+        assert!(screen("click", Access::Desktop, Mode::Ask).contains("Yes, once"));
+        let query = screen("mcp__docs__find", Access::Query, Mode::Auto);
+        assert!(query.contains("Allow docs: find?") && query.contains("Yes, once"));
     }
 }

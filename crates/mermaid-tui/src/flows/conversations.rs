@@ -2,13 +2,16 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::panic::resume_unwind;
 
 use mermaid_agent::Prompt;
 use mermaid_app::setup::Guide;
 use mermaid_app::{App, Choices, Error, ModelChoice, Resume, SlashCommand};
 use mermaid_core::{ModelId, text};
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
 
-use super::{Flow, Outcome, Stop, item};
+use super::{Connection, Flow, Outcome, Stop, item};
 use crate::composer::Field;
 use crate::ui::Msg;
 
@@ -76,9 +79,25 @@ impl Flow {
             Some(Resume::Id(id)) => Some(id.clone()),
             _ => None,
         };
-        let opened = Box::new(self.app.open(choices).await?);
-        let model = opened.model.clone();
-        self.tell(Msg::Opened { opened, session });
+        let connection = match session {
+            None => Connection::new(&self.app, choices, None).await?,
+            Some(_) => {
+                let (app, is_shown) = (self.app.clone(), session == self.shown);
+                let resume = async move {
+                    let mut connection = Connection::new(&app, choices, session).await?;
+                    if !is_shown {
+                        connection.recall().await;
+                    }
+                    Ok::<_, Error>(connection)
+                };
+                // A long conversation takes seconds to read, so it gets a thread of its own.
+                let thread = spawn_blocking(|| Handle::current().block_on(resume));
+                let joined = self.during("Opening the conversation", thread).await;
+                joined.unwrap_or_else(|error| resume_unwind(error.into_panic()))?
+            }
+        };
+        let model = connection.opened.model.clone();
+        self.tell(Msg::Opened(Box::new(connection)));
         Ok(model)
     }
 

@@ -1,7 +1,11 @@
 //! Whatever takes time or asks questions. Each is an ordinary async function, run beside the app.
 
+mod agents;
+mod commands;
+mod connection;
 mod conversations;
 mod desktop;
+mod jobs;
 mod models;
 mod settings;
 
@@ -10,10 +14,11 @@ use std::sync::{Arc, Mutex};
 
 use mermaid_agent::{Mode, Op, Prompt};
 use mermaid_app::setup::Guide;
-use mermaid_app::{App, Choices};
+use mermaid_app::{App, Choices, Jobs};
 use mermaid_core::{CancellationToken, Image, ModelId, Progress, ReasoningLevel, async_trait};
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use self::connection::Connection;
 use crate::chat::Tone;
 use crate::composer::{Clipboard, Field};
 use crate::dialog::{Dialog, Item, Picker, Question};
@@ -49,6 +54,16 @@ pub(crate) enum Job {
         current: Option<ReasoningLevel>,
     },
     PickMode(Mode),
+    Agent {
+        named: Option<String>,
+        current: String,
+    },
+    ReadAgent(String),
+    /// A line that may name a command that stands for a prompt.
+    Expand(Prompt),
+    Help,
+    Jobs(Jobs),
+    StopJobs(Jobs),
     Login(Option<String>),
     Config,
     Status,
@@ -73,7 +88,7 @@ impl Job {
     pub(crate) fn is_chore(&self) -> bool {
         use Job::*;
         let writes = matches!(self, SaveModel(_) | SaveReasoning(..) | Remember(_) | Export { .. });
-        writes || matches!(self, History | Files | Shell(_))
+        writes || matches!(self, History | Files | Shell(_) | StopJobs(_) | ReadAgent(_))
     }
 }
 
@@ -81,6 +96,8 @@ impl Job {
 #[derive(Clone)]
 pub(crate) struct Flow {
     pub(crate) app: Arc<App>,
+    /// The id of the conversation that is in the chat.
+    pub(crate) shown: Option<String>,
     pub(crate) outbox: mpsc::UnboundedSender<Msg>,
     pub(crate) clipboard: SharedClipboard,
     pub(crate) cancel_shell: CancellationToken,
@@ -124,6 +141,18 @@ impl Flow {
             }
             Job::PickReasoning { levels, current } => self.pick_reasoning(&levels, current).await?,
             Job::PickMode(current) => self.pick_mode(current).await?,
+            Job::Agent { named, current } => {
+                self.tell(Msg::Profile(Box::new(self.choose_agent(named, &current).await?)));
+            }
+            Job::ReadAgent(name) => {
+                let agent =
+                    self.blocking(App::agents).await?.into_iter().find(|it| it.name == name);
+                self.tell(Msg::AgentMode(name, agent.and_then(|agent| agent.mode)));
+            }
+            Job::Expand(typed) => self.expand(typed).await,
+            Job::Help => self.help().await?,
+            Job::Jobs(jobs) => self.manage_jobs(jobs).await?,
+            Job::StopJobs(jobs) => jobs::stop_all(&jobs).await,
             Job::Login(provider) => self.login(provider).await?,
             Job::Config => self.configure().await?,
             Job::Status => self.status().await?,
@@ -219,6 +248,12 @@ impl Guide for Flow {
     fn say(&self, message: &str) {
         self.tell(Msg::Say(Tone::Plain, message.into()));
     }
+}
+
+/// One line of text, as Markdown that shows just that.
+fn literal(text: &str) -> String {
+    let escaped = |it: char| it.is_ascii_punctuation().then_some('\\').into_iter().chain([it]);
+    text.trim().replace('\n', " ").chars().flat_map(escaped).collect()
 }
 
 fn item(label: impl ToString, detail: impl ToString) -> Item {

@@ -7,7 +7,7 @@ use mermaid_app::setup::Guide;
 use mermaid_app::{App, Health, SlashCommand};
 use mermaid_core::ReasoningLevel;
 
-use super::{Flow, Outcome, Stop, item};
+use super::{Flow, Outcome, Stop, item, literal};
 use crate::chat::Tone;
 use crate::composer::Field;
 use crate::ui::Msg;
@@ -156,11 +156,8 @@ impl Flow {
 
 /// A Markdown list item, with the further lines of `detail` as a list beneath it.
 fn bullet(name: &str, mark: &str, detail: &str) -> String {
-    let literal = |text: &str| -> String {
-        let escaped = |it: char| it.is_ascii_punctuation().then_some('\\').into_iter().chain([it]);
-        text.trim().trim_start_matches("- ").chars().flat_map(escaped).collect()
-    };
-    let lines: Vec<_> = detail.lines().map(literal).collect();
+    let lines: Vec<_> =
+        detail.lines().map(|it| literal(it.trim().trim_start_matches("- "))).collect();
     format!("- **{}**{mark}: {}\n", literal(name), lines.join("\n  - "))
 }
 

@@ -8,26 +8,8 @@ use mermaid_core::ReasoningLevel;
 
 use super::keys::after;
 use super::{Effect, Link, Ui};
-use crate::chat::Tone;
+use crate::chat::{Log, Tone};
 use crate::flows::Job;
-
-const KEYS: &str = "
-| Key | Does |
-| --- | --- |
-| Enter | Send, or queue while the model works |
-| Shift+Enter, Ctrl+J | New line |
-| Esc | Close a list, else stop the turn, else clear the input |
-| Up | Take back a queued message, else input history |
-| `/` `@` `!` | Commands; attach a file; run a shell command |
-| Tab | Complete; on an empty input, the file sidebar |
-| Alt+T, Shift+Tab | Next reasoning level, next permission mode |
-| PageUp, PageDown | Scroll |
-| Ctrl+O | Expand tool output and reasoning |
-| Ctrl+F | Find in the chat |
-| Ctrl+G | Edit the draft in `$EDITOR` |
-| Ctrl+V, Ctrl+Click | Paste an image or text; open an image |
-| Ctrl+C | Save and quit |
-";
 
 impl Ui {
     pub(super) fn command(&mut self, command: Command, argument: &str) {
@@ -38,29 +20,44 @@ impl Ui {
 
     fn try_command(&mut self, command: Command, argument: &str) -> Result<(), String> {
         use Command::*;
-        let between_turns = [Clear, Load, List, Undo, Redo, Rewind, Login, CloudSetup, Config];
+        let between_turns =
+            [Compact, Clear, Load, List, Undo, Redo, Rewind, Login, CloudSetup, Config];
         if self.turn.is_some() && between_turns.contains(&command) {
             return Err("That has to wait for the turn to end: Esc stops it".into());
         }
         let named = Some(argument.to_owned()).filter(|it| !it.is_empty());
         let session = self.session.clone().ok_or("Nothing has been said yet");
         match command {
-            Model => self.start(Job::Model { named, current: self.status.model.clone() }),
+            Model => self.start(Job::Model { named, current: self.status.answering().cloned() }),
             Reasoning if named.is_some() => self.set_reasoning(parse(argument)?),
             Reasoning => {
                 let (levels, current) = (self.reasoning_levels()?, self.status.reasoning_used());
                 self.start(Job::PickReasoning { levels, current });
             }
+            Agents => self.start(Job::Agent { named, current: self.status.agent.name.clone() }),
             Permissions if named.is_some() => self.set_mode(parse(argument)?),
             Permissions => self.start(Job::PickMode(self.status.mode)),
-            Clear if self.session.is_none() => self.chat.clear(),
+            Clear if self.session.is_none() => self.chat.replace(Log::default()),
             Clear => self.open(None),
             Save => self.start(Job::Name { id: session?, named }),
             Load if named.is_some() => self.open(named),
             Load | List => self.start(Job::PickConversation),
-            Undo | Redo | Rewind | Diff if self.link != Link::Open => {
+            Undo | Redo | Rewind | Diff | Context | Compact if self.link == Link::Opening => {
+                self.early_command = Some((command, argument.into()));
+            }
+            Undo | Redo | Rewind | Diff | Context | Compact if self.link == Link::Closed => {
                 return Err("No conversation is open".into());
             }
+            Context => {
+                self.is_measuring |= self.turn.is_none();
+                self.send(Op::Context);
+            }
+            Compact => {
+                session?;
+                self.send(Op::Compact { focus: named });
+            }
+            Jobs => self.start(Job::Jobs(self.jobs.clone().ok_or("No conversation is open")?)),
+            Init => self.start(Job::Expand(format!("/init {argument}").into())),
             Undo => self.send(Op::Undo { dry_run: true }),
             Redo => self.send(Op::Redo { dry_run: true }),
             Diff => self.send(Op::Diff),
@@ -79,7 +76,7 @@ impl Ui {
             Config => self.start(Job::Config),
             Status => self.start(Job::Status),
             Sidebar => self.toggle_sidebar(),
-            Help => self.chat.say_markdown(&help()),
+            Help => self.start(Job::Help),
             Quit => self.effects.push(Effect::Quit(None)),
         }
         Ok(())
@@ -90,6 +87,10 @@ impl Ui {
             self.hint = "In full mode everything runs unasked, with no sandbox".into();
         }
         self.status.mode = mode;
+        let (agent, kept) = (&self.status.agent.name, self.status.mode_in_force());
+        if kept != mode {
+            self.hint = format!("The mode is {mode}, but the {agent} agent keeps to {kept}");
+        }
         self.send(Op::SetMode { mode });
     }
 
@@ -125,12 +126,4 @@ impl Ui {
 
 fn parse<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| error.to_string())
-}
-
-fn help() -> String {
-    let rows = Command::ALL.iter().map(|spec| {
-        let usage = format!("/{} {}", spec.names[0], spec.argument);
-        format!("| `{}` | {} |\n", usage.trim_end(), spec.help)
-    });
-    format!("| Command | Does |\n| --- | --- |\n{}{KEYS}", rows.collect::<String>())
 }

@@ -51,11 +51,10 @@ impl Ui {
         match self.composer.key(key) {
             Action::None => return,
             Action::NeedFiles => return self.start(Job::Files),
+            Action::NeedExtras => return self.effects.push(Effect::ReadExtras),
             Action::Unhandled if key.code == KeyCode::Esc => return self.escape(),
             Action::Unhandled => return,
-            Action::UnknownCommand(name) => {
-                return self.hint = format!("There is no command {name}: /help lists them");
-            }
+            Action::Expand(typed) => self.start(Job::Expand(typed)),
             Action::Send(prompt) => self.submit(prompt),
             Action::Command(command, argument) => self.command(command, &argument),
             Action::Shell(line) => self.run_shell(line),
@@ -77,7 +76,8 @@ impl Ui {
 
     fn unqueue(&mut self) {
         if self.link == Link::Open {
-            self.send(Op::Unqueue);
+            // The model may be getting it just now, so the agent's answer says what came back.
+            return self.send(Op::Unqueue);
         }
         let last = self.queue.pop();
         self.give_back(last.into_iter().collect());

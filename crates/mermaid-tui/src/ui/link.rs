@@ -4,18 +4,21 @@ use std::mem;
 use std::sync::Arc;
 
 use mermaid_agent::{AgentId, Event, EventKind, Op, Prompt};
-use mermaid_app::{App, Choices, ModelChoice, Opened, Resume};
+use mermaid_app::{App, Choices, ModelChoice, Resume};
 use mermaid_core::{ModelId, ReasoningLevel};
 
 use super::status::{Activity, Status};
 use super::{Effect, Link, Ui};
 use crate::chat::Tone;
-use crate::flows::Job;
+use crate::flows::{Connection, Job};
 
 impl Ui {
     pub(super) fn submit(&mut self, prompt: Prompt) {
         if self.link == Link::Open {
-            self.turn.get_or_insert(Activity::new("Working", self.now));
+            if self.turn.is_none() {
+                self.turn = Some(Activity::new("Working", self.now));
+                self.chat.show_sending(&prompt);
+            }
             return self.send(Op::Prompt(prompt));
         }
         self.queue.push(prompt);
@@ -27,39 +30,39 @@ impl Ui {
     /// Opens a saved conversation, or a new one, with what the user has chosen so far.
     pub(super) fn open(&mut self, session: Option<String>) {
         let mut choices = Choices { mode: Some(self.status.mode), ..self.choices.clone() };
-        // Any other saved conversation has a model of its own.
+        // Any other saved conversation has a model and an agent of its own.
         let keeps_model = session.is_none() || session == self.session;
         choices.model = self.status.model.clone().filter(|_| keeps_model).map(ModelChoice::Served);
         choices.reasoning = self.status.reasoning.filter(|_| keeps_model);
+        choices.agent = keeps_model.then(|| self.status.agent.name.clone());
         choices.resume = session.map(Resume::Id);
         self.link = Link::Opening;
+        self.stop_jobs();
         // Closed first, since a log can be open only once. If this fails, the next prompt reopens it.
         self.effects.extend([Effect::Talk(None), Effect::Start(Job::Open(choices))]);
     }
 
-    pub(super) fn on_opened(&mut self, opened: Opened, session: Option<String>) {
+    pub(super) fn on_opened(&mut self, connection: Connection) {
+        let Connection { opened, agent, session, log, spending } = connection;
         self.effects.push(Effect::Talk(Some(opened.conversation)));
-        self.warnings = opened.warnings;
-        let is_another = session != self.session;
-        if is_another {
-            self.chat.clear();
+        if session != self.session {
+            self.chat.replace(log);
             self.status = Status::new(None, None, self.status.mode);
+            spending.iter().for_each(|event| self.status.observe(AgentId::MAIN, event));
         }
-        if is_another && session.is_some() {
-            self.send(Op::Transcript);
-        } else {
-            self.warn();
-        }
+        self.say_stopped_jobs();
+        opened.warnings.iter().for_each(|warning| self.chat.say(Tone::Warning, warning));
         self.use_model(opened.model, opened.reasoning);
+        self.status.use_agent(agent);
         if opened.mode != self.status.mode {
             self.send(Op::SetMode { mode: self.status.mode });
         }
-        (self.link, self.session) = (Link::Open, session);
+        (self.link, self.session, self.jobs) = (Link::Open, session, Some(opened.jobs));
+        self.take_up_next_agent();
+        if let Some((command, argument)) = self.early_command.take() {
+            self.command(command, &argument);
+        }
         mem::take(&mut self.queue).into_iter().for_each(|prompt| self.submit(prompt));
-    }
-
-    pub(super) fn warn(&mut self) {
-        self.warnings.drain(..).for_each(|warning| self.chat.say(Tone::Warning, &warning));
     }
 
     /// An agent keeps the settings that it was built with, so it is built again.
@@ -72,6 +75,7 @@ impl Ui {
 
     pub(super) fn set_model(&mut self, model: ModelId) {
         let level = self.app.reasoning_for(&model);
+        self.status.drop_agents_model();
         self.use_model(model.clone(), level);
         self.start(Job::SaveModel(model.clone()));
         if self.link == Link::Closed {
@@ -94,7 +98,9 @@ impl Ui {
         self.task = None;
         self.dialogs.clear();
         if self.link == Link::Opening {
-            self.link = Link::Closed;
+            (self.link, self.early_command) = (Link::Closed, None);
+            self.say_stopped_jobs();
+            self.take_up_next_agent();
             let unsent = mem::take(&mut self.queue);
             self.give_back(unsent);
         }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crossterm::event::{KeyEvent, MouseEvent};
-use mermaid_agent::{Conversation, Event, EventKind, Op, Prompt};
-use mermaid_app::{App, Error, Opened, SlashCommand};
+use mermaid_agent::{Conversation, Event, EventKind, Mode, Op, Profile, Prompt};
+use mermaid_app::{App, CustomCommand, Error, SlashCommand};
 use mermaid_core::{Image, ModelId, Progress, ToolResult};
 
 use crate::chat::Tone;
 use crate::dialog::Dialog;
-use crate::flows::Job;
+use crate::flows::{Connection, Job};
 use crate::theme::Theme;
 
 pub(crate) enum Msg {
@@ -23,14 +23,19 @@ pub(crate) enum Msg {
     Agent(Event),
     /// The agent's task has panicked.
     Lost,
-    /// A conversation is ready. It has an id if it was resumed.
-    Opened {
-        opened: Box<Opened>,
-        session: Option<String>,
-    },
+    Opened(Box<Connection>),
     Reloaded(Arc<App>),
     /// The user chose this model, and it can be used.
     Model(ModelId),
+    /// The user chose this agent.
+    Profile(Box<Profile>),
+    /// The mode that binds the agent with this name, as its file is now.
+    AgentMode(String, Option<Mode>),
+    /// What a command stands for.
+    Submit(Prompt),
+    /// For the draft.
+    Unsent(Prompt),
+    Extras(Vec<CustomCommand>),
     Command(SlashCommand, String),
     Op(Op),
     Rewind {
@@ -69,6 +74,8 @@ pub(crate) enum Effect {
     /// Close the conversation, and go on with this one.
     Talk(Option<Conversation>),
     Start(Job),
+    /// Answer with [`Msg::Extras`] before the next key.
+    ReadExtras,
     StopFlows,
     StopShell,
     Copy(String),

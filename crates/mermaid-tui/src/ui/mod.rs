@@ -1,7 +1,9 @@
 //! What is on screen, and how messages change it. No I/O: that is asked for as [`Effect`]s.
 
+mod agents;
 mod commands;
 mod events;
+mod jobs;
 mod keys;
 mod link;
 mod message;
@@ -13,8 +15,8 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mermaid_agent::{AgentId, Event, EventKind, Op, Prompt};
-use mermaid_app::{App, Choices, ModelChoice};
+use mermaid_agent::{AgentId, Event, EventKind, Op, Profile, Prompt};
+use mermaid_app::{App, Choices, Jobs, ModelChoice, SlashCommand};
 use mermaid_core::{Part, Progress, ToolResult};
 
 pub(crate) use self::message::{Effect, Msg};
@@ -49,9 +51,17 @@ pub(crate) struct Ui {
     session_to_be: Option<String>,
     /// Prompts that wait for the next step, or for a conversation.
     queue: Vec<Prompt>,
-    /// Held until the transcript has come, since that replaces the chat.
-    warnings: Vec<String>,
+    /// A command that waits for the conversation to open.
+    early_command: Option<(SlashCommand, String)>,
+    /// The agent that the user chose, until it can take over.
+    next_agent: Option<Profile>,
+    /// The conversation's background commands.
+    jobs: Option<Jobs>,
+    /// Which of them went with the last conversation, held until the chat has been replaced.
+    stopped_jobs: Option<String>,
     turn: Option<Activity>,
+    /// Whether the turn is one that only measures the window.
+    is_measuring: bool,
     /// What a flow is waiting for.
     task: Option<Activity>,
     /// The user's own command.
@@ -112,8 +122,12 @@ impl Ui {
                 .filter(|it| !it.trim().is_empty())
                 .map(Prompt::from)
                 .collect(),
-            warnings: Vec::new(),
+            early_command: None,
+            next_agent: None,
+            jobs: None,
+            stopped_jobs: None,
             turn: None,
+            is_measuring: false,
             task: None,
             shell: None,
             areas: view::Areas::default(),
@@ -140,9 +154,17 @@ impl Ui {
             }
             Msg::Agent(event) => self.on_event(event),
             Msg::Lost => self.on_lost(),
-            Msg::Opened { opened, session } => self.on_opened(*opened, session),
+            Msg::Opened(connection) => self.on_opened(*connection),
             Msg::Reloaded(app) => self.on_reloaded(app),
             Msg::Model(model) => self.set_model(model),
+            Msg::Profile(agent) => self.set_agent(*agent),
+            Msg::AgentMode(name, mode) if name == self.status.agent.name => {
+                self.status.agent.mode = mode;
+            }
+            Msg::AgentMode(..) => {}
+            Msg::Submit(prompt) => self.submit(prompt),
+            Msg::Unsent(prompt) => self.composer.restore(prompt),
+            Msg::Extras(extras) => self.composer.set_extras(extras),
             Msg::Command(command, argument) => self.command(command, &argument),
             Msg::Op(op) => self.send(op),
             Msg::Rewind { place, prompt } => {
@@ -172,6 +194,7 @@ impl Ui {
             Msg::Quitting => {
                 self.effects.extend([Effect::Op(Op::Interrupt), Effect::StopShell]);
                 self.remember(self.composer.text());
+                self.stop_jobs();
             }
         }
         mem::take(&mut self.effects)
@@ -181,6 +204,11 @@ impl Ui {
         &self.app
     }
 
+    /// The id of the conversation that is in the chat.
+    pub(crate) fn session(&self) -> Option<&String> {
+        self.session.as_ref()
+    }
+
     pub(crate) fn is_in_turn(&self) -> bool {
         self.turn.is_some()
     }
@@ -188,8 +216,9 @@ impl Ui {
     /// What stays in the terminal afterwards.
     pub(crate) fn farewell(&self) -> String {
         let answer = self.chat.last_answer().map(|text| format!("{}\n\n", text.trim_end()));
+        let jobs = self.stopped_jobs.iter().map(|line| format!("{line}\n"));
         let resume = self.session.iter().map(|id| format!("To go on: mermaid --resume {id}\n"));
-        let mut text: String = answer.into_iter().chain(resume).collect();
+        let mut text: String = answer.into_iter().chain(jobs).chain(resume).collect();
         text.retain(|it| !it.is_control() || it == '\n' || it == '\t');
         text
     }

@@ -94,9 +94,10 @@ impl Ui {
         let area = cut(left, self.composer.height(left.width).min(most.max(1)));
         let caret = self.composer.render(area, buffer, theme);
         self.rule(left, buffer);
+        let open = self.approvals.len();
         let Some(asking) = self.approvals.front_mut() else { return caret };
         let rows = Rows { left: cut(left, asking.height(left.width, theme)), buffer, theme };
-        asking.render(rows, !self.composer.is_empty(), now).unwrap_or(caret)
+        asking.render(rows, open, self.status.mode, !self.composer.is_empty(), now).unwrap_or(caret)
     }
 
     fn rule(&self, left: &mut Rect, buffer: &mut Buffer) {
@@ -141,7 +142,11 @@ impl Ui {
             settings.spans.insert(0, Span::styled(format!("{label} "), self.theme.accent()));
         }
         settings.spans.insert(0, "  ".into());
-        both_ends(settings, self.status.spending(self.theme), row, buffer);
+        let mut gauges = self.status.gauges(self.theme);
+        while settings.width() + gauges.width() + 2 > row.width.into()
+            && gauges.spans.pop().is_some()
+        {}
+        both_ends(settings, gauges, row, buffer);
     }
 
     fn welcome(&self, buffer: &mut Buffer) {

@@ -81,15 +81,15 @@ fn a_transcript_replaces_everything_and_a_rewind_cuts_it() {
         let reply = EventKind::Replied { text: text.to_uppercase(), calls: Vec::new() };
         [EventKind::Prompted { prompt: text.into(), place }, reply]
     };
-    let events = [(0, "a"), (2, "b")].into_iter().flat_map(turn).collect();
-    rig.send(EventKind::Transcript { events, context_tokens: 0 });
+    let events: Vec<_> = [(0, "a"), (2, "b")].into_iter().flat_map(turn).collect();
+    rig.chat.replace(Log::of(&events, rig.now));
     assert_eq!(rig.screen(), "› a\n\n  A\n\n› b\n\n  B");
     rig.send(EventKind::Rewound { place: 2 });
     rig.send(EventKind::Restored { reversal: Reversal::Undo, dry_run: false, files: None });
     assert_eq!(rig.screen(), "› a\n\n  A\n\n  Nothing to undo.");
     assert_eq!(rig.chat.prompts(), [(0, &Prompt::from("a"))]);
     assert_eq!(rig.chat.last_answer(), Some("A"));
-    rig.chat.clear();
+    rig.chat.replace(Log::default());
     assert!(rig.chat.is_empty());
 }
 

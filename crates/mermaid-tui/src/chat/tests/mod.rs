@@ -1,6 +1,7 @@
 mod looks;
 mod moving;
 mod properties;
+mod work;
 
 use std::time::Duration;
 

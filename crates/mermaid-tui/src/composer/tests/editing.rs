@@ -127,7 +127,7 @@ fn vims_colon_runs_commands_and_spares_the_draft() {
         ("<Esc>", Action::Unhandled),
         (":q<Enter>", Action::Command(SlashCommand::Quit, "".into())),
         (":sa<Tab>a b<Enter>", Action::Command(SlashCommand::Save, "a b".into())),
-        (":nope<Enter>", Action::UnknownCommand("/nope".into())),
+        (":nope<Enter>", Action::Expand("/nope".into())),
         (":q<Esc>:<BS><Enter>", send("draft")),
     ] {
         assert_eq!(press(&mut composer, script), expected, "{script}");
