@@ -10,6 +10,7 @@ use crate::{contents, home, scripted};
 
 const CTRL_O: &str = "\x0f";
 const CTRL_U: &str = "\x15";
+const DOWN: &str = "\x1b[B";
 
 fn share_of_window(terminal: &Terminal) -> u32 {
     let text = terminal.text();
@@ -74,6 +75,10 @@ fn the_status_line_keeps_to_the_agent_in_force() {
     let plans = |request: &Value| system_prompt(request).contains("give a plan");
     assert_eq!(server.chats().iter().map(plans).collect::<Vec<_>>(), [false, true, true]);
     enter(&mut terminal, "/agents nobody", "there is no agent `nobody`");
+    quit(&mut terminal);
+
+    let terminal = Terminal::start(&home.command(["--continue"]), 80, 24);
+    terminal.wait_for("read-only · plan · mock/m");
 }
 
 #[test]
@@ -155,6 +160,39 @@ fn the_approvals_of_several_subagents_are_answered_in_turn() {
     terminal.send("y");
     terminal.wait_for("Both are done.");
     assert_eq!([home.read("left.txt").trim(), home.read("right.txt").trim()], ["x", "x"]);
+}
+
+#[test]
+fn jobs_are_counted_read_stopped_and_named_when_they_end_with_the_app() {
+    let job = |line| json!({"command": line, "background": true});
+    let start = Answer::call("execute_command", job("sleep 600"))
+        .and_call("execute_command", job(r"printf '\033[32m%s\033[0m\n' listen''ing; sleep 601"));
+    let (home, _server) = scripted([start, Answer::text("Both run.")]);
+    let mut terminal = open(&home, &[]);
+    ask(&mut terminal, "serve", "Both run.");
+    terminal.wait_for("2 jobs");
+    enter(&mut terminal, "/jobs", "❯ 2: printf");
+    enter(&mut terminal, "", "❯ Show the end of its log");
+    enter(&mut terminal, "", "│ listening\n   All of its log is in");
+    enter(&mut terminal, "/jobs", "❯ 2: printf");
+    enter(&mut terminal, "", "Stop it");
+    enter(&mut terminal, DOWN, "has ended");
+    terminal.wait_for("1 job ");
+    quit(&mut terminal);
+    assert!(terminal.text().contains("Stopped the job `sleep 600`\n"));
+}
+
+#[test]
+fn a_job_that_ends_while_the_app_is_idle_is_reported() {
+    let line = "until [ -e go ]; do sleep 0.05; done; exit 7";
+    let start = Answer::call("execute_command", json!({"command": line, "background": true}));
+    let (home, _server) = scripted([start, Answer::text("It runs.")]);
+    let mut terminal = open(&home, &[]);
+    ask(&mut terminal, "serve", "It runs.");
+    terminal.wait_for("1 job ");
+    home.write("go", "");
+    terminal.wait_for("exit code 7");
+    terminal.wait_for_no("1 job ");
 }
 
 #[test]
