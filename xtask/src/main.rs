@@ -3,6 +3,7 @@
 #![expect(clippy::print_stderr, reason = "a command-line tool")]
 
 mod cross;
+mod eval;
 mod hot_code;
 mod lint;
 mod live;
@@ -22,6 +23,8 @@ enum Chore {
     Cross,
     /// List the functions that a start runs, which the release build lays side by side
     HotCode,
+    /// Measure how many small tasks an agent solves with a model
+    Eval(eval::Options),
     /// Install and start the real servers, and run the tests that need them
     Live {
         /// Also decode the recorded provider streams in this folder
@@ -37,6 +40,7 @@ fn main() -> anyhow::Result<()> {
         Chore::Lint => lint::run(),
         Chore::Cross => cross::run(),
         Chore::HotCode => hot_code::run(),
+        Chore::Eval(options) => eval::run(&options),
         Chore::Live { recordings, filter } => live::run(recordings, filter),
     }
 }
