@@ -21,6 +21,7 @@ use crate::facts::Description;
 use crate::fault::Fault;
 use crate::framing::{self, Body};
 use crate::protocol::{Protocol, Target};
+use crate::written;
 
 /// How long a server gets to send its usage and end the body, once the reply is whole.
 const GRACE: Duration = Duration::from_secs(2);
@@ -52,12 +53,22 @@ impl Provider for Driver {
     }
 
     fn stream(&self, request: Request) -> ReplyStream {
-        let model = self.0.clone();
+        let reply = self.0.clone().reply(request.clone());
+        if self.0.protocol().may_leak_calls() && !request.tools.is_empty() {
+            written::recover(request, reply)
+        } else {
+            reply
+        }
+    }
+}
+
+impl Model {
+    fn reply(self: Arc<Self>, request: Request) -> ReplyStream {
         Box::pin(try_stream! {
-            let known = model.describe(&|_| {}).await?;
-            let body = model.encode(&known, request)?;
+            let known = self.describe(&|_| {}).await?;
+            let body = self.encode(&known, request)?;
             for attempt in 1.. {
-                let mut events = pin!(model.attempt(body.clone()));
+                let mut events = pin!(self.attempt(body.clone()));
                 let fault = loop {
                     match events.next().await {
                         Some(Ok(event)) => yield priced(event, &known),
@@ -65,9 +76,9 @@ impl Provider for Driver {
                         None => return,
                     }
                 };
-                let failure = fault.explain(&model.api);
+                let failure = fault.explain(&self.api);
                 let Some(wait) = failure.wait_after(attempt) else {
-                    Err(model.give_up(failure.error).await)?;
+                    Err(self.give_up(failure.error).await)?;
                     return;
                 };
                 let wait_ms = wait.as_millis() as u64;
@@ -76,9 +87,7 @@ impl Provider for Driver {
             }
         })
     }
-}
 
-impl Model {
     fn protocol(&self) -> &'static dyn Protocol {
         self.api.endpoint.compat.protocol()
     }

@@ -49,6 +49,7 @@ mod protocol;
 mod responses;
 mod tools;
 mod vendor;
+mod written;
 
 use std::sync::Arc;
 

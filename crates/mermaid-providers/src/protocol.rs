@@ -125,6 +125,11 @@ pub(crate) trait Protocol: Sync {
         facts::describe(api, model).await
     }
 
+    /// Whether its servers read calls out of an open model's text, and so may miss some.
+    fn may_leak_calls(&self) -> bool {
+        false
+    }
+
     /// Where the request for a reply goes.
     fn url(&self, api: &Api, model: &str) -> Url;
 

@@ -15,6 +15,10 @@ use crate::protocol::{Decoder, Protocol, Target};
 pub(crate) struct Chat;
 
 impl Protocol for Chat {
+    fn may_leak_calls(&self) -> bool {
+        true
+    }
+
     fn url(&self, api: &Api, _: &str) -> Url {
         api.url("/chat/completions")
     }

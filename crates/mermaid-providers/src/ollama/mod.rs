@@ -40,6 +40,10 @@ impl Protocol for Native {
         models::ready(api, model, on_progress).await.map(Description::new)
     }
 
+    fn may_leak_calls(&self) -> bool {
+        true
+    }
+
     fn url(&self, api: &Api, _: &str) -> Url {
         api.url("/api/chat")
     }
