@@ -181,6 +181,8 @@ impl Document {
     fn page(&self) -> Result<Page<'_>, String> {
         if !self.is_whole {
             return Err(format!("it is over {}: shorten it", text::size(MAX_BYTES)));
+        } else if self.text.trim().is_empty() {
+            return Err("it is empty".into());
         }
         Page::parse(&self.text)
     }
