@@ -17,6 +17,7 @@ use globset::GlobSet;
 use mermaid_core::text::one_line;
 use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};
 pub use named::{NamedFile, named_files};
+use survey::Survey;
 
 use crate::walk::unreadable;
 
@@ -89,7 +90,8 @@ impl View {
     fn describe(&self, cancel: &CancellationToken) -> String {
         let Request { folder, project, max_files, .. } = &self.request;
         let (room, max_files) = (self.request.room(), max_files.unwrap_or(usize::MAX));
-        let survey = || (max_files > 0).then(|| survey::survey(self, cancel)).unwrap_or_default();
+        let survey =
+            || if max_files > 0 { survey::survey(self, cancel) } else { Survey::default() };
         // The smallest models take anything more for a part of their task.
         if self.request.has_small_window() {
             return list::bare(&survey(), max_files, room / 2);
