@@ -70,7 +70,10 @@ pub struct Opened {
 impl App {
     /// Opens a new or saved conversation. Call this inside a Tokio runtime.
     pub async fn open(&self, choices: Choices<'_>) -> Result<Opened, Error> {
-        let saved = choices.resume.as_ref().map(|which| self.saved(which)).transpose()?;
+        let saved = match choices.resume.clone() {
+            Some(which) => Some(self.saved(which).await?),
+            None => None,
+        };
         let mut warnings = Vec::new();
         if self.untrusted.is_some() {
             warnings.push(
@@ -141,14 +144,18 @@ impl App {
         }
     }
 
-    fn saved(&self, which: &Resume) -> Result<Saved, Error> {
+    /// A long log takes seconds to read, so that is kept off the runtime's threads.
+    async fn saved(&self, which: Resume) -> Result<Saved, Error> {
         let store = self.store();
-        Ok(match which {
-            Resume::Id(id) => store.open(id)?,
-            Resume::Latest => {
-                store.open(&store.list()?.first().ok_or(Error::NothingToContinue)?.id)?
-            }
-        })
+        let load = move || {
+            let id = match which {
+                Resume::Id(id) => id,
+                Resume::Latest => store.summaries()?.next().ok_or(Error::NothingToContinue)?.id,
+            };
+            Ok(store.open(&id)?)
+        };
+        let loaded = tokio::task::spawn_blocking(load).await;
+        loaded.map_err(|error| Error::io(&self.places.data)(error.into()))?
     }
 
     fn agent(&self, model: &ModelId, choices: Choices<'_>, jobs: Jobs) -> Result<Agent, Error> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use mermaid_testkit::{Answer, Home, Run, Step, wait_until};
 use serde_json::json;
 
+use crate::terminal::{enter, open};
 use crate::{command, contents, scripted, signal};
 
 fn logs(home: &Home) -> Vec<PathBuf> {
@@ -170,4 +171,58 @@ fn a_log_that_cannot_be_written_is_reported_once_and_the_work_goes_on() {
     let run = home.run(["run", "go"]);
     let run = run.succeeded();
     assert_eq!((run.stdout.as_str(), run.stderr.matches("not being saved").count()), ("ok\n", 1));
+}
+
+#[test]
+fn a_conversation_outlives_a_year_and_a_rename_but_trust_and_undo_stay_behind() {
+    let write = Answer::call("write_file", json!({"path": "a", "content": "new"}));
+    let (home, server) = scripted([write]);
+    server.push(["one", "two", "three"].map(Answer::text));
+    home.write("../old/.mermaid/config.toml", "[permissions]\nmode = \"full\"\n");
+    home.run(["-C", "../old", "trust"]).succeeded();
+    let first = home.run(["-C", "../old", "run", "-f", "json", "go"]).succeeded().json();
+    home.sh(&format!("touch -t 200001010000 '{}'", logs(&home)[0].display()));
+    home.sh("mv ../old ../new; cp -Rp ../new ../copy; cp -Rp ../new ../old");
+
+    home.run(["-C", "../copy", "run", "--continue", "no"]).exited(2);
+    let renamed = home.run(["-C", "../new", "run", "--continue", "more"]).succeeded();
+    assert!(renamed.stderr.contains("mermaid trust"), "{}", renamed.stderr);
+    assert!(contents(&server.chats()[2]).contains(&"one"));
+    home.run(["-C", "../old", "run", "--continue", "no"]).exited(2);
+    home.run(["-C", "../new", "undo"]);
+    assert_eq!([home.read("../old/a"), home.read("../new/a")], ["new", "new"]);
+    open(&home, &["-C", "../new", "--sessions"]).wait_for("❯ go");
+
+    home.run(["run", "--resume", first["session"].as_str().unwrap(), "again"]).succeeded();
+    let last = &server.chats()[3];
+    assert!(contents(last).contains(&"two"));
+    assert!(last.to_string().contains(home.project().to_str().unwrap()), "{last}");
+}
+
+#[test]
+fn all_that_is_saved_is_the_owners_alone() {
+    let write = Answer::call("write_file", json!({"path": "a", "content": "new"}));
+    let (home, _server) = scripted([write, Answer::text("ok")]);
+    home.run(["run", "go"]).succeeded();
+    let open_to_others = "-perm -040 -o -perm -020 -o -perm -004 -o -perm -002";
+    assert_eq!(home.sh(&format!("find '{}' {open_to_others}", home.data_folder().display())), "");
+}
+
+#[test]
+fn the_picker_finds_one_of_two_thousand_without_reading_a_huge_one() {
+    let (home, _server) = scripted([Answer::text("Alpha.")]);
+    home.run(["run", "needle"]).succeeded();
+    let log = &logs(&home)[0];
+    let other = fs::read_to_string(log).unwrap().replace("needle", "hay");
+    for n in 0..2000 {
+        fs::write(log.with_file_name(format!("{n}.jsonl")), &other).unwrap();
+    }
+    let huge = fs::File::options().write(true).open(log.with_file_name("0.jsonl"));
+    huge.unwrap().set_len(200_000_000).unwrap();
+
+    let mut terminal = open(&home, &["--sessions"]);
+    terminal.wait_for("❯ hay");
+    terminal.send("needle");
+    terminal.wait_for("❯ needle");
+    enter(&mut terminal, "", "Alpha.");
 }
