@@ -112,7 +112,8 @@ impl Entry {
     }
 
     pub(super) fn set_body(&mut self, body: &str) {
-        self.text.replace_range(self.body.., body);
+        self.text.truncate(self.body);
+        self.text.push_str(body);
         self.text.shrink_to_fit();
         self.splitter = Splitter::starting_at(self.body);
         self.revision += 1;
