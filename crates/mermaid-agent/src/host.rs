@@ -97,6 +97,8 @@ pub struct Briefing {
     /// Notes that take time to work out. Each goes with the first request that it is ready for,
     /// and the turn waits 40 ms for them.
     pub slow_notes: Vec<BoxFuture<'static, Option<Note>>>,
+    /// Like those, but the turn does not wait for them.
+    pub late_notes: Vec<BoxFuture<'static, Option<Note>>>,
     /// What the user should know. A conversation shows each one once.
     pub notices: Vec<String>,
 }

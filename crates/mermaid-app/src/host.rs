@@ -71,6 +71,7 @@ impl Host for Machine {
             unreadable: occasion.unreadable.into(),
             is_first: occasion.is_first,
         };
+        briefing.late_notes = brief::late_notes(request.clone());
         briefing.slow_notes = brief::notes(request);
         briefing
     }

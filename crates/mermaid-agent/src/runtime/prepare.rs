@@ -101,10 +101,11 @@ async fn gather(
     }
 
     let occasion = Occasion { model: &info, is_first: wish.is_first, unreadable: &wish.unreadable };
-    let Briefing { mut standing, mut notes, slow_notes, notices } =
+    let Briefing { mut standing, mut notes, slow_notes, late_notes, notices } =
         agent.host.briefing(occasion).await;
-    let ((timely, late), hosted) = tokio::join!(wait_for(slow_notes), agent.host.tools(&info));
+    let ((timely, mut late), hosted) = tokio::join!(wait_for(slow_notes), agent.host.tools(&info));
     notes.extend(timely);
+    late.extend(late_notes);
     for note in standing.iter_mut().chain(&mut notes) {
         note.text = secrets.mask(std::mem::take(&mut note.text));
     }

@@ -46,3 +46,17 @@ fn a_named_file_goes_with_the_prompt_as_read_unless_it_is_secret_or_denied() {
     assert_eq!(["alpha", "beta", "gamma"].map(|it| sent.contains(it)), [true, false, false]);
     assert_eq!(home.read("a.txt"), "new");
 }
+
+#[test]
+fn git_state_follows_and_is_told_again_only_when_it_differs() {
+    let (home, server) = scripted((0..3).flat_map(|_| [pause(), Answer::text("ok")]));
+    home.sh("git init -qb main");
+    home.run(["run", "--permissions", "full", "go"]).succeeded();
+    for change in ["true", "touch a"] {
+        home.sh(change);
+        home.run(["run", "--permissions", "full", "--continue", "more"]).succeeded();
+    }
+    let sent = contents(&server.chats()[5]).concat();
+    let counts = ["nothing is uncommitted", "untracked: a"].map(|it| sent.matches(it).count());
+    assert_eq!(counts, [1, 1], "{sent}");
+}
