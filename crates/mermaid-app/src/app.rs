@@ -6,7 +6,7 @@ use mermaid_tools::pdf;
 
 use crate::config::layers::{self, Layer, MODEL_VARIABLE};
 use crate::config::{Config, trust};
-use crate::{Error, ModelChoice, Places};
+use crate::{Error, Focus, ModelChoice, Places};
 
 /// Mermaid as this user has set it up, in one working folder.
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub struct App {
     pub untrusted: Option<String>,
     /// How the tools read PDFs. They refuse them until this is set.
     pub pdf: pdf::Reader,
+    /// Keeps the desktop tools from typing into the frontend itself.
+    pub focus: Focus,
 }
 
 impl App {
@@ -48,12 +50,14 @@ impl App {
             &std::env::var(MODEL_VARIABLE).unwrap_or_default(),
             MODEL_VARIABLE,
         )?;
-        Ok(Self { config: settings.config()?, places, untrusted, pdf: pdf::Reader::None })
+        let (pdf, focus) = (pdf::Reader::None, Focus::default());
+        Ok(Self { config: settings.config()?, places, untrusted, pdf, focus })
     }
 
     /// Reads the settings again.
     pub fn reload(&mut self) -> Result<(), Error> {
-        *self = Self { pdf: self.pdf.clone(), ..Self::load(&self.places.folder)? };
+        let (pdf, focus) = (self.pdf.clone(), self.focus.clone());
+        *self = Self { pdf, focus, ..Self::load(&self.places.folder)? };
         Ok(())
     }
 

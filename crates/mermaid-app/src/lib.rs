@@ -15,6 +15,7 @@
 mod app;
 mod commands;
 pub mod config;
+mod desktop;
 mod endpoints;
 mod error;
 mod fact_cache;
@@ -37,6 +38,7 @@ mod status;
 
 pub use app::App;
 pub use commands::{CommandSpec, SlashCommand};
+pub use desktop::Focus;
 pub use error::Error;
 pub use knowledge::CustomCommand;
 pub use listing::Listing;

@@ -186,7 +186,7 @@ impl App {
             home: Some(self.places.home.clone()),
             private: self.places.private(),
         };
-        let tools = mermaid_tools::toolbox(mermaid_tools::Options { jobs, ..self.tool_options() })?;
+        let tools = self.toolbox(mermaid_tools::Options { jobs, ..self.tool_options() })?;
         let builder =
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
         let builder = builder.scratch(scratch::folder(&self.places));

@@ -43,7 +43,7 @@ pub enum Health {
     Fault,
 }
 
-fn check(name: &str, health: Health, detail: impl ToString) -> Check {
+pub(crate) fn check(name: &str, health: Health, detail: impl ToString) -> Check {
     Check { name: name.into(), health, detail: detail.to_string() }
 }
 
@@ -67,6 +67,7 @@ impl App {
             ));
         }
         checks.push(check_sandbox());
+        checks.push(self.check_desktop());
         checks.push(self.check_search());
         checks.extend(self.check_knowledge());
         Status { checks }

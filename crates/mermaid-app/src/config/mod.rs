@@ -39,6 +39,8 @@ pub struct Config {
     pub ui: Ui,
     /// Searching the web.
     pub web: Web,
+    /// Seeing the screen, clicking and typing.
+    pub computer: Computer,
     /// Lines of shell that run around the model's work, in the same sandbox as its commands.
     pub hooks: Hooks,
     /// What runs unasked.
@@ -124,6 +126,34 @@ pub struct Web {
     /// A SearXNG server, such as `mermaid setup search` starts. Unset uses Ollama Cloud, if it has a key.
     #[schemars(example = &"http://127.0.0.1:8888")]
     pub searxng_url: Option<String>,
+}
+
+/// `[computer]`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Computer {
+    /// Offer the desktop tools to models that can see images.
+    #[schemars(example = true)]
+    pub enabled: bool,
+    /// One of current and virtual. The second is a private X display on Linux, where commands open their windows.
+    #[schemars(example = &"current")]
+    pub display: Display,
+}
+
+impl Default for Computer {
+    fn default() -> Self {
+        Self { enabled: true, display: Display::Current }
+    }
+}
+
+/// Which screen the agent works on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Display {
+    /// The user's own.
+    Current,
+    /// One that Mermaid starts and ends.
+    Virtual,
 }
 
 /// `[hooks]`.

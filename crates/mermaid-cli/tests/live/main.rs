@@ -1,6 +1,10 @@
 //! The real binary against real programs. Run these with `cargo xtask live`.
 #![cfg(test)]
 
+#[cfg(target_os = "linux")]
+mod desktop;
+#[cfg(target_os = "linux")]
+mod mcp;
 mod models;
 mod protocols;
 #[cfg(target_os = "linux")]
