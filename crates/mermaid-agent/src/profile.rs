@@ -40,6 +40,13 @@ impl Profile {
         self.tools.as_ref().is_none_or(|names| names.iter().any(|name| stands_for(name, tool)))
     }
 
+    /// Whether it needs `tool` to reach tools that it gets.
+    pub(crate) fn needs(&self, tool: &str) -> bool {
+        let is_of_a_server = |name: &String| name.starts_with("mcp_");
+        ["find_tools", "call_tool"].contains(&tool)
+            && self.tools.iter().flatten().any(is_of_a_server)
+    }
+
     /// `build`, and the read-only `plan`, `review` and `explore`.
     pub fn built_in() -> Vec<Self> {
         let reader = |name: &str, description: &str, instructions: &str| Self {

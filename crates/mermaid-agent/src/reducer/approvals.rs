@@ -35,6 +35,10 @@ impl Step<'_> {
         invocation: Invocation,
         intent: Intent,
     ) {
+        let is_withheld = |tool: &&String| !self.lasting.profile.gets(tool);
+        if let Some(tool) = intent.on_behalf_of.as_ref().filter(is_withheld) {
+            return self.reject(batch, index, format!("Not run: this agent does not get {tool}."));
+        }
         self.mention_missing_sandbox(&intent);
         let (policy, limits) = (&self.shared.policy, self.lasting.limits());
         let pass =

@@ -131,7 +131,7 @@ async fn gather(
 }
 
 fn offers(model: &ModelInfo, profile: &Profile, tool: &dyn AnyTool, name: &str) -> bool {
-    model.tools && tool.suits_model(model) && profile.gets(name)
+    model.tools && tool.suits_model(model) && (profile.gets(name) || profile.needs(name))
 }
 
 /// The notes that are ready in time, in their order, and the work on the others.
