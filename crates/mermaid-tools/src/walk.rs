@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder};
+use mermaid_core::ToolError;
 
 /// A walk below `root` that honours ignore files, takes in dotfiles and keeps out of `.git`. The
 /// receiver gets the folders that it could not enter because their ignore file might never end.
@@ -43,11 +44,12 @@ pub fn project_files(root: &Path, limit: usize) -> Vec<String> {
 }
 
 /// The matcher for [`ToolContext::unreadable`](mermaid_core::ToolContext::unreadable).
-pub(crate) fn unreadable(globs: &[String]) -> Result<GlobSet, globset::Error> {
+pub(crate) fn unreadable(globs: &[String]) -> Result<GlobSet, ToolError> {
     let build = |glob: &String| {
         GlobBuilder::new(glob).literal_separator(true).case_insensitive(true).build()
     };
-    GlobSet::new(globs.iter().map(build).collect::<Result<Vec<_>, _>>()?)
+    let globs = globs.iter().map(build).collect::<Result<Vec<_>, _>>();
+    globs.and_then(GlobSet::new).map_err(|error| ToolError::new(error.to_string()))
 }
 
 /// The walker would open even a pipe or a device that has the name of an ignore file.

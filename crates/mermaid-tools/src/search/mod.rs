@@ -6,7 +6,6 @@ mod scan;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use globset::{GlobBuilder, GlobSet};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{DirEntry, WalkState};
@@ -18,7 +17,7 @@ use scan::Scanner;
 use crate::blocking::blocking;
 use crate::file;
 use crate::place::{Place, shown};
-use crate::walk::walk;
+use crate::walk::{unreadable, walk};
 
 /// Finds lines by their text, and files by their names.
 #[derive(Debug, Clone)]
@@ -70,7 +69,7 @@ impl Args {
     fn search(&self, root: &Place, context: &ToolContext) -> Result<Output, ToolError> {
         let matcher = given(&self.pattern).map(regex).transpose()?;
         let names = given(&self.glob).map_or(Ok(Override::empty()), |it| glob(it, root))?;
-        let unreadable = unreadable(context).map_err(|error| ToolError::new(error.to_string()))?;
+        let unreadable = unreadable(&context.unreadable)?;
         let report = Mutex::new(Report::new(context.output_cap));
         let (walk, avoided) = walk(&root.real);
         walk.build_parallel().run(|| {
@@ -113,13 +112,6 @@ impl Args {
 fn is_excluded(entry: &DirEntry, names: &Override) -> bool {
     let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
     entry.depth() > 0 && names.matched(entry.path(), is_folder).is_ignore()
-}
-
-fn unreadable(context: &ToolContext) -> Result<GlobSet, globset::Error> {
-    let build = |glob: &String| {
-        GlobBuilder::new(glob).literal_separator(true).case_insensitive(true).build()
-    };
-    GlobSet::new(context.unreadable.iter().map(build).collect::<Result<Vec<_>, _>>()?)
 }
 
 /// Models send an empty string for an argument that they do not need.

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobSet};
 use mermaid_core::{
     Access, Intent, ModelInfo, Output, Tool, ToolContext, ToolError, async_trait, is_secret_file,
 };
@@ -12,6 +11,7 @@ use super::repository::{Repository, unfinished};
 use super::{Git, label, os_string, records};
 use crate::commands::with_notes;
 use crate::shell::Capture;
+use crate::walk::unreadable;
 
 pub(super) struct GitStatus(pub(super) Arc<Git>);
 
@@ -156,12 +156,7 @@ impl Status {
         project: &Path,
         context: &ToolContext,
     ) -> Result<Vec<Entry>, ToolError> {
-        let glob = |it: &String| {
-            GlobBuilder::new(it).literal_separator(true).case_insensitive(true).build()
-        };
-        let globs = context.unreadable.iter().map(glob).collect::<Result<Vec<_>, _>>();
-        let globs =
-            globs.and_then(GlobSet::new).map_err(|error| ToolError::new(error.to_string()))?;
+        let globs = unreadable(&context.unreadable)?;
         let is_closed = |Entry { path, .. }: &mut Entry| {
             let mut way = path.ancestors().take_while(|it| *it != project);
             is_secret_file(path) || way.any(|it| globs.is_match(it))
