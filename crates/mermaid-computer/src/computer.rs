@@ -24,6 +24,8 @@ pub struct Computer {
     connect: Arc<Connect>,
     desktop: Arc<Mutex<Option<Box<dyn Desktop>>>>,
     own_window: Option<OwnWindow>,
+    /// What the model is told of this screen, after the description of `screenshot`.
+    pub(crate) note: &'static str,
 }
 
 impl Computer {
@@ -36,14 +38,16 @@ impl Computer {
     /// A virtual display, which it keeps alive.
     #[cfg(target_os = "linux")]
     pub fn on_virtual_display(display: Arc<crate::VirtualDisplay>) -> Self {
-        Self::connecting(move |_| display.connect())
+        let note =
+            " The screen is your own: GUI programs that you start in the background appear on it.";
+        Self { note, ..Self::connecting(move |_| display.connect()) }
     }
 
     /// Whichever desktop `connect` gives, with no window spared.
     pub fn connecting(
         connect: impl Fn(&CancellationToken) -> Result<Box<dyn Desktop>> + Send + Sync + 'static,
     ) -> Self {
-        Self { connect: Arc::new(connect), desktop: Arc::default(), own_window: None }
+        Self { connect: Arc::new(connect), desktop: Arc::default(), own_window: None, note: "" }
     }
 
     /// Sets the window that gets no keys or clicks.

@@ -85,8 +85,10 @@ impl Guard<'_> {
             (None, None) if self.own.in_terminal => {
                 return Err(Error::Refused(
                     "Neither this desktop nor Mermaid's terminal has said where the keyboard is, so \
-                     keys could reach Mermaid itself. Click the window that should get them, or ask \
-                     the user for the virtual display."
+                     keys could reach Mermaid itself. Click the window that should get them. If \
+                     that does not help, tell the user the fix: use the terminal app and not \
+                     `mermaid run`, in a terminal that reports focus (in tmux, `set -g focus-events \
+                     on`), or set `[computer] display = \"virtual\"`."
                         .into(),
                 ));
             }

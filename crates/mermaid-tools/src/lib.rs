@@ -37,6 +37,7 @@ mod walk;
 pub mod web;
 mod write_file;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, io};
@@ -90,6 +91,8 @@ pub struct Options {
     pub project: PathBuf,
     /// Environment variables that commands never get.
     pub hidden_env: Vec<String>,
+    /// A screen for the windows of commands, in place of the user's.
+    pub display: Option<Display>,
     /// The calling program's own files and folders, which sandboxed commands cannot read.
     pub private: Vec<PathBuf>,
     /// Where the sandbox looks for credentials to hide, build caches to open, and mirrors.
@@ -110,6 +113,7 @@ impl Options {
             folder: folder.into(),
             project: folder.into(),
             hidden_env: Vec::new(),
+            display: None,
             private: Vec::new(),
             home: env::home_dir(),
             jobs: commands::Jobs::default(),
@@ -117,6 +121,16 @@ impl Options {
             pdf: pdf::Reader::None,
         }
     }
+}
+
+/// A display server that commands may use.
+#[derive(Debug, Clone)]
+pub struct Display {
+    /// The variables that lead to it. One with no value is unset.
+    pub environment: Vec<(&'static str, Option<OsString>)>,
+    /// The device and inode of its socket file, which the sandbox on Linux lets commands reach. A
+    /// path would not do: they can write to the temp folder, and could link it to another socket.
+    pub socket: (u64, u64),
 }
 
 /// The working folder or the project is not a folder that can be reached.

@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_millis(800);
 
 pub(crate) async fn run(start: Start) -> Result<(), Error> {
     let (stop, asked) = (CancellationToken::new(), terminal::stop_requested()?);
-    let screen = Screen::open(start.app.config.ui.mouse)?;
+    let screen = Screen::open(start.app.config.ui.mouse, start.app.needs_focus_reports())?;
     let theme = terminal::first_theme(start.app.config.ui.theme);
     let (outbox, inbox) = mpsc::unbounded_channel();
     let mut driver = Driver {
@@ -79,10 +79,12 @@ impl Driver {
                 alarm.as_mut().reset(due.into());
             }
             let mut at_once = false;
+            let keyboard =
+                self.keyboard.get_or_insert_with(|| Keyboard::new(self.ui.app().focus.clone()));
             tokio::select! {
                 biased;
                 () = &mut stopped => return,
-                input = self.keyboard.get_or_insert_default().next() => {
+                input = keyboard.next() => {
                     // The only way to fail is for the terminal to have closed.
                     let Ok(messages) = input else { return };
                     for msg in messages {

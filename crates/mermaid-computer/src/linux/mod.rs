@@ -31,7 +31,7 @@ impl Address {
         let Some(name) = variable("WAYLAND_DISPLAY") else {
             return variable("DISPLAY").map(Self::X11).ok_or(
                 "There is no desktop: neither DISPLAY nor WAYLAND_DISPLAY is set. Start Mermaid in \
-                 a graphical session, or use the virtual display.",
+                 a graphical session.",
             );
         };
         let runtime = variable("XDG_RUNTIME_DIR").unwrap_or_default();

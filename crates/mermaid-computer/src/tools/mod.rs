@@ -9,10 +9,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use mermaid_core::{
-    Access, AnyTool, Intent, ModelInfo, Output, Tool, ToolContext, ToolError, async_trait,
+    Access, AnyTool, Intent, ModelInfo, Output, Tool, ToolContext, ToolError, ToolSpec, async_trait,
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub(crate) use self::call::Call;
 use crate::Computer;
@@ -23,7 +24,7 @@ pub(crate) fn all(computer: &Computer) -> Vec<Arc<dyn AnyTool>> {
         Arc::new(DesktopTool::<A>(computer.clone(), PhantomData))
     }
     vec![
-        tool::<screen::Screenshot>(computer),
+        Arc::new(Noted(tool::<screen::Screenshot>(computer), computer.note)),
         tool::<screen::ListWindows>(computer),
         tool::<mouse::Click>(computer),
         tool::<mouse::MouseMove>(computer),
@@ -59,5 +60,29 @@ impl<A: Action> Tool for DesktopTool<A> {
 
     async fn run(&self, action: A, context: &ToolContext) -> Result<Output, ToolError> {
         self.0.perform(context, |call| action.perform(call)).await
+    }
+}
+
+/// A tool with more words at the end of its description.
+struct Noted(Arc<dyn AnyTool>, &'static str);
+
+#[async_trait]
+impl AnyTool for Noted {
+    fn spec(&self) -> ToolSpec {
+        let mut spec = self.0.spec();
+        spec.description += self.1;
+        spec
+    }
+
+    fn suits_model(&self, model: &ModelInfo) -> bool {
+        self.0.suits_model(model)
+    }
+
+    fn inspect(&self, args: &Value, context: &ToolContext) -> Result<Intent, ToolError> {
+        self.0.inspect(args, context)
+    }
+
+    async fn call(&self, args: &Value, context: &ToolContext) -> Result<Output, ToolError> {
+        self.0.call(args, context).await
     }
 }

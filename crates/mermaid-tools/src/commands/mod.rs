@@ -40,7 +40,7 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(crate) fn new(options: Options) -> Self {
-        let shell = Shell::new(options.hidden_env.clone());
+        let shell = Shell::new(&options);
         Self { shell, sandbox: Sandbox::new(options), closing: CancellationToken::new() }
     }
 

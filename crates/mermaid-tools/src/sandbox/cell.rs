@@ -44,7 +44,7 @@ impl Sandbox {
     }
 
     pub(super) fn status() -> SandboxStatus {
-        match Enforcer::start() {
+        match Enforcer::start(None) {
             Ok(enforcer) => SandboxStatus::InForce {
                 name: Enforcer::NAME.into(),
                 cannot_stop: GAPS.into_iter().chain(enforcer.gaps()).map(String::from).collect(),
@@ -107,7 +107,7 @@ impl Drop for Sandbox {
 
 impl Shared {
     fn enforcer(&self) -> Result<Arc<Enforcer>, String> {
-        self.enforcer.get_or_init(|| Enforcer::start().map(Arc::new)).clone()
+        self.enforcer.get_or_init(|| Enforcer::start(self.site.display()).map(Arc::new)).clone()
     }
 }
 

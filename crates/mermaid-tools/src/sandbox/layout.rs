@@ -7,8 +7,8 @@ use std::{env, fs, io};
 use tempfile::TempDir;
 
 use super::home::{self, Cache};
-use crate::Options;
 use crate::place::real_path;
+use crate::{Display, Options};
 
 /// One command's view of the disk. Every path is real.
 #[derive(Debug, Default)]
@@ -70,6 +70,10 @@ impl Site {
         let temp = temp.cloned().map_or_else(|| self.scratch(), Ok)?;
         writable.push(temp.clone());
         Ok(Layout { project, writable, hidden, temp })
+    }
+
+    pub(super) fn display(&self) -> Option<&Display> {
+        self.options.display.as_ref()
     }
 
     pub(super) fn home(&self) -> Option<&Path> {

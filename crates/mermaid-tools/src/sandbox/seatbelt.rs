@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::gate::{Gate, lock};
 use super::layout::Layout;
 use super::proxy::Proxy;
+use crate::Display;
 use crate::shell::{Process, has_members};
 
 /// By its full path, since a command may be able to write to a folder on `PATH`.
@@ -49,7 +50,7 @@ impl Enforcer {
     pub(super) const NAME: &str = "Seatbelt";
 
     /// Runs a trial command under every kind of rule, or says why that fails.
-    pub(super) fn start() -> Result<Self, String> {
+    pub(super) fn start(_: Option<&Display>) -> Result<Self, String> {
         let nowhere = Path::new("/private/var/empty");
         let (writable, hidden) = (vec![nowhere.into()], vec![nowhere.join("hidden")]);
         let layout = Layout { writable, hidden, temp: nowhere.into(), ..Layout::default() };

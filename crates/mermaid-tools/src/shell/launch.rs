@@ -1,5 +1,6 @@
 //! Building and starting a command's process.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 use tokio::process::ChildStdout;
 
 use super::tree::MARK;
+use crate::Options;
 use crate::sandbox::Cell;
 
 /// Shells in order of preference, each with the arguments that come before a line.
@@ -39,13 +41,17 @@ const UNATTENDED: [(&str, &[&str]); 7] = [
 
 #[derive(Debug)]
 pub(super) struct Launcher {
-    hidden_env: Vec<String>,
+    /// What to set, or with no value to unset.
+    environment: Vec<(String, Option<OsString>)>,
     shell: OnceLock<Option<(PathBuf, &'static [&'static str])>>,
 }
 
 impl Launcher {
-    pub(super) fn new(hidden_env: Vec<String>) -> Self {
-        Self { hidden_env, shell: OnceLock::new() }
+    pub(super) fn new(options: &Options) -> Self {
+        let display = options.display.iter().flat_map(|it| it.environment.clone());
+        let display = display.map(|(name, value)| (name.into(), value));
+        let hidden = options.hidden_env.iter().map(|name| (name.clone(), None));
+        Self { environment: display.chain(hidden).collect(), shell: OnceLock::new() }
     }
 
     /// The shell, and the arguments that come before a line.
@@ -65,8 +71,11 @@ impl Launcher {
         }
         // It would let a passphrase prompt take over the user's terminal.
         command.env_remove("GPG_TTY");
-        for name in &self.hidden_env {
-            command.env_remove(name);
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
         }
         command
     }

@@ -22,6 +22,7 @@ pub(crate) use running::{Ending, Running, Sink, cut_off};
 use tree::Tree;
 pub(crate) use tree::has_members;
 
+use crate::Options;
 use crate::sandbox::Cell;
 
 /// Starts commands. When dropped, it ends them and whatever they left running.
@@ -34,10 +35,10 @@ pub(crate) struct Shell {
 }
 
 impl Shell {
-    pub(crate) fn new(hidden_env: Vec<String>) -> Self {
+    pub(crate) fn new(options: &Options) -> Self {
         let mark = format!("{}-{:x}-", std::process::id(), fastrand::u64(..));
         let all = Arc::new(Mutex::new(Tree { mark, running: Vec::new(), lingering: Vec::new() }));
-        Self { launcher: Launcher::new(hidden_env), commands: AtomicU64::new(0), all }
+        Self { launcher: Launcher::new(options), commands: AtomicU64::new(0), all }
     }
 
     /// A line of shell, to be passed to [`Self::start`].

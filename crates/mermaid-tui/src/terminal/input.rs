@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event, EventStream, KeyCode, KeyEventKind, KeyModifiers};
 use futures_util::StreamExt;
+use mermaid_app::Focus;
 
 use super::background::{Answer, Heard};
 use crate::ui::Msg;
@@ -17,13 +18,18 @@ const PASTE_GAP: Duration = Duration::from_millis(40);
 const MOST_TYPED: usize = 64;
 
 /// Reads the terminal until it is dropped.
-#[derive(Default)]
 pub(crate) struct Keyboard {
     events: EventStream,
     background: Answer,
+    focus: Focus,
 }
 
 impl Keyboard {
+    /// It passes the terminal's focus reports on to `focus`.
+    pub(crate) fn new(focus: Focus) -> Self {
+        Self { events: EventStream::new(), background: Answer::default(), focus }
+    }
+
     /// All that arrived together. Nothing is lost if this is cancelled.
     pub(crate) async fn next(&mut self) -> io::Result<Vec<Msg>> {
         let mut event = self.events.next().await.ok_or(io::ErrorKind::UnexpectedEof)??;
@@ -39,7 +45,8 @@ impl Keyboard {
                 Event::Paste(text) => burst.push(Msg::Paste(text)),
                 Event::Mouse(mouse) => burst.push(Msg::Mouse(mouse)),
                 Event::Resize(..) => burst.push(Msg::Resized),
-                Event::FocusGained | Event::FocusLost => {}
+                Event::FocusGained => self.focus.set(Some(true)),
+                Event::FocusLost => self.focus.set(Some(false)),
             }
             if !event::poll(if burst.may_be_paste() { PASTE_GAP } else { GLANCE })? {
                 burst.end_text();
@@ -47,6 +54,13 @@ impl Keyboard {
             }
             event = event::read()?;
         }
+    }
+}
+
+impl Drop for Keyboard {
+    /// A turn goes on while an editor has the terminal, and must not trust the last report.
+    fn drop(&mut self) {
+        self.focus.set(None);
     }
 }
 

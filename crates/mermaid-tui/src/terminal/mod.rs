@@ -26,17 +26,20 @@ const KEYS_OFF: &str = "\x1b[<u\x1b[?2004l";
 /// Clicks, drags and the wheel. Crossterm's own would also wake the app for each bare movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
+const FOCUS_ON: &str = "\x1b[?1004h";
+const FOCUS_OFF: &str = "\x1b[?1004l";
 
 /// The terminal in full-screen mode, until this is dropped.
 pub(crate) struct Screen {
     mouse: bool,
+    reports_focus: bool,
     shown: Buffer,
     next: Buffer,
     cursor: Option<Position>,
 }
 
 impl Screen {
-    pub(crate) fn open(mouse: bool) -> io::Result<Self> {
+    pub(crate) fn open(mouse: bool, reports_focus: bool) -> io::Result<Self> {
         let (report, owner) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
             // Before the report, which would otherwise vanish with the alternate screen.
@@ -46,7 +49,7 @@ impl Screen {
             report(panic);
         }));
         let (shown, next) = Default::default();
-        let mut screen = Self { mouse, shown, next, cursor: None };
+        let mut screen = Self { mouse, reports_focus, shown, next, cursor: None };
         screen.enter()?;
         Ok(screen)
     }
@@ -59,7 +62,8 @@ impl Screen {
         if self.mouse {
             execute!(io::stdout(), crossterm::event::EnableMouseCapture)?;
         }
-        send(&[KEYS_ON, if self.mouse { MOUSE_ON } else { "" }].concat());
+        let mouse = if self.mouse { MOUSE_ON } else { "" };
+        send(&[KEYS_ON, mouse, if self.reports_focus { FOCUS_ON } else { "" }].concat());
         self.refresh();
         Ok(())
     }
@@ -111,7 +115,7 @@ impl Drop for Screen {
 /// Gives the terminal back as it was. It may be gone already, so failures are passed over.
 pub(crate) fn leave() {
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
-        send(&[MOUSE_OFF, KEYS_OFF].concat());
+        send(&[FOCUS_OFF, MOUSE_OFF, KEYS_OFF].concat());
         #[cfg(windows)]
         execute!(io::stdout(), crossterm::event::DisableMouseCapture).ok();
         execute!(io::stdout(), terminal::LeaveAlternateScreen, Show).ok();
@@ -144,7 +148,7 @@ mod tests {
     fn a_panic_is_reported_on_a_restored_terminal() {
         const IS_CHILD: &str = "MERMAID_TEST_PANIC";
         if env::var_os(IS_CHILD).is_some() {
-            let _screen = super::Screen::open(true).unwrap();
+            let _screen = super::Screen::open(true, true).unwrap();
             panic!("on purpose");
         }
         let mut itself = Command::new(env::current_exe().unwrap());
@@ -156,5 +160,6 @@ mod tests {
             terminal.output().contains("\x1b[?1049h") && terminal.text().contains("on purpose")
         );
         assert!(terminal.echoes() && !screen.alternate_screen() && !screen.bracketed_paste());
+        assert!(terminal.output().contains(super::FOCUS_OFF));
     }
 }

@@ -10,6 +10,7 @@ mod server;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::net::Shutdown;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,6 +40,7 @@ struct Shared {
     state: Mutex<Option<State>>,
     name: String,
     socket: std::path::PathBuf,
+    socket_id: (u64, u64),
     authority: std::path::PathBuf,
 }
 
@@ -53,16 +55,21 @@ impl VirtualDisplay {
     /// The largest common screen that models see pixel for pixel.
     pub const DEFAULT_SIZE: (u16, u16) = (1366, 768);
 
-    /// Takes a free display number, and listens on it. That makes three small files and a sleeping
-    /// thread; no program is started until a tool or a command connects.
-    pub fn reserve(size: (u16, u16)) -> Result<Self> {
-        which::which("Xvfb").map_err(|_| {
+    /// Says what is missing, if one could not start here. Nothing is opened.
+    pub fn check() -> Result<()> {
+        which::which("Xvfb").map(drop).map_err(|_| {
             Error::Unavailable(
                 "The virtual display needs Xvfb, which is not on PATH. Install it: the package is \
                  xvfb, xorg-x11-server-Xvfb or xorg-server-xvfb."
                     .into(),
             )
-        })?;
+        })
+    }
+
+    /// Takes a free display number, and listens on it. That makes three small files and a sleeping
+    /// thread; no program is started until a tool or a command connects.
+    pub fn reserve(size: (u16, u16)) -> Result<Self> {
+        Self::check()?;
         Self::listen(size).map_err(|cause| {
             Error::Unavailable(format!(
                 "No virtual display can be made ({cause}). Check that /tmp and /tmp/.X11-unix are writable."
@@ -72,6 +79,7 @@ impl VirtualDisplay {
 
     fn listen(size: (u16, u16)) -> io::Result<Self> {
         let (number, listener) = Number::take()?;
+        let socket = number.socket().symlink_metadata()?;
         let mut cookie = [0; 16];
         getrandom(&mut cookie, GetRandomFlags::empty())?;
         let authority = authority_file(number.value, &cookie)?;
@@ -81,6 +89,7 @@ impl VirtualDisplay {
             listener,
             name: format!(":{}", number.value),
             socket: number.socket(),
+            socket_id: (socket.dev(), socket.ino()),
             authority: authority.path().into(),
             state: Mutex::new(Some(State { server: None, number, authority })),
         });
@@ -104,9 +113,15 @@ impl VirtualDisplay {
             ("XDG_SESSION_TYPE", Some("x11".into())),
             ("GDK_BACKEND", Some("x11".into())),
             ("QT_QPA_PLATFORM", Some("xcb".into())),
-            ("WAYLAND_DISPLAY", None),
+            // If these two were unset, programs would find the user's sockets in their usual places.
+            // Through the bus, a program that is already open would show the window in their stead.
+            ("WAYLAND_DISPLAY", Some("".into())),
+            ("DBUS_SESSION_BUS_ADDRESS", Some("disabled:".into())),
             ("WAYLAND_SOCKET", None),
             ("SWAYSOCK", None),
+            ("I3SOCK", None),
+            ("HYPRLAND_INSTANCE_SIGNATURE", None),
+            ("NIRI_SOCKET", None),
             ("WINDOWID", None),
         ]
     }
@@ -116,10 +131,15 @@ impl VirtualDisplay {
         &self.0.name
     }
 
-    /// The one socket that a sandbox must let programs reach. It is the same file for as long as
-    /// this lives, so a sandbox should note its inode, and not trust a path in `/tmp`.
+    /// The file that programs connect to.
     pub fn socket(&self) -> &Path {
         &self.0.socket
+    }
+
+    /// That file's device and inode when it was made, which no other can have while this lives. A
+    /// sandbox should admit programs by these, and not trust a path in `/tmp`.
+    pub fn socket_id(&self) -> (u64, u64) {
+        self.0.socket_id
     }
 
     /// Starts the server if it is not running, and connects to it.

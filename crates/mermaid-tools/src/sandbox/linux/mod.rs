@@ -38,6 +38,7 @@ use self::unix_sockets::OwnSockets;
 use super::gate::Gate;
 use super::layout::Layout;
 use super::proxy::Proxy;
+use crate::Display;
 use crate::shell::Process;
 
 /// What root keeps: enough to unpack archives, change user and serve on a low port.
@@ -63,7 +64,7 @@ impl Enforcer {
     pub(super) const NAME: &str = "Landlock and seccomp";
 
     /// Starts the keeper and tries every part out, or says what fails.
-    pub(super) fn start() -> Result<Self, String> {
+    pub(super) fn start(display: Option<&Display>) -> Result<Self, String> {
         match files::version() {
             ..=0 => return Err("this kernel has no Landlock, or has it switched off".into()),
             1 => return Err("this kernel is older than Linux 5.19".into()),
@@ -71,7 +72,8 @@ impl Enforcer {
         }
         let keeper =
             start_keeper().map_err(|error| format!("Landlock cannot be applied: {error}"))?;
-        let enforcer = Self { keeper, sockets: Arc::default() };
+        let sockets = Arc::new(OwnSockets::new(display.map(|it| it.socket)));
+        let enforcer = Self { keeper, sockets };
         enforcer.try_out().map_err(|error| match error.kind() {
             io::ErrorKind::ResourceBusy => "another sandbox already supervises this process".into(),
             _ => format!(

@@ -6,6 +6,7 @@
 use std::ffi::OsStr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::Path;
 use std::sync::Mutex;
@@ -23,14 +24,23 @@ use crate::sandbox::gate::lock;
 const NAME: u16 = 0;
 const FILE: u16 = 1;
 
-/// The inode and the cookie of each socket that a command has bound.
-#[derive(Debug, Default)]
-pub(super) struct OwnSockets(Mutex<Vec<(u32, u64)>>);
+/// The sockets that commands may reach.
+#[derive(Debug)]
+pub(super) struct OwnSockets {
+    /// The inode and the cookie of each that a command has bound.
+    bound: Mutex<Vec<(u32, u64)>>,
+    /// The device and inode of the file of their display.
+    display: Option<(u64, u64)>,
+}
 
 impl OwnSockets {
+    pub(super) fn new(display: Option<(u64, u64)>) -> Self {
+        Self { bound: Mutex::default(), display }
+    }
+
     pub(super) fn add(&self, socket: &OwnedFd) {
         if let (Ok(found), Ok(cookie)) = (fstat(socket), socket_cookie(socket)) {
-            lock(&self.0).push((found.st_ino as u32, cookie));
+            lock(&self.bound).push((found.st_ino as u32, cookie));
         }
     }
 
@@ -47,7 +57,9 @@ impl OwnSockets {
             if self.has(NAME, name)? {
                 return Ok((address.into(), None));
             }
-            refuse(format!("@{}", rest.escape_ascii()));
+            if !self.is_display(OsStr::from_bytes(rest)) {
+                refuse(format!("@{}", rest.escape_ascii()));
+            }
             // After this error, clients of X11 go on to try the display's file.
             return Err(Errno::CONNREFUSED.into());
         }
@@ -55,7 +67,7 @@ impl OwnSockets {
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let file = open(caller.path(Path::new(OsStr::from_bytes(path))), flags, Mode::empty())?;
         let pinned = format!("/proc/self/fd/{}", file.as_raw_fd());
-        if self.has(FILE, &identity(&file).ok_or(Errno::ACCESS)?)? {
+        if self.is_display(&pinned) || self.has(FILE, &identity(&file).ok_or(Errno::ACCESS)?)? {
             return Ok(([family, pinned.as_bytes()].concat(), Some(file)));
         }
         // Programs delete a socket that nobody listens on, so that error must be the truth. Its
@@ -70,6 +82,10 @@ impl OwnSockets {
         Err(Errno::ACCESS.into())
     }
 
+    fn is_display(&self, path: impl AsRef<Path>) -> bool {
+        self.display.is_some_and(|id| fs::metadata(path).is_ok_and(|it| (it.dev(), it.ino()) == id))
+    }
+
     /// Whether one of ours has this attribute. Those that have been closed are forgotten.
     fn has(&self, attribute: u16, value: &[u8]) -> io::Result<bool> {
         let kernel = socket_with(
@@ -78,7 +94,7 @@ impl OwnSockets {
             SocketFlags::CLOEXEC,
             Some(netlink::SOCK_DIAG),
         )?;
-        let mut sockets = lock(&self.0);
+        let mut sockets = lock(&self.bound);
         for index in (0..sockets.len()).rev() {
             match describe(&kernel, sockets[index], attribute)? {
                 Some(found) if found == value => return Ok(true),
