@@ -5,12 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mermaid_computer::{Computer, VirtualDisplay};
+use mermaid_computer::{Button, Computer, VirtualDisplay};
 use serde_json::json;
 
 use crate::caller::Caller;
 use crate::rig::{Running, Screen, eventually};
-use crate::{as_child, exercise, is_child};
+use crate::{as_child, click_target, exercise, is_child};
 
 fn reserve() -> (Arc<VirtualDisplay>, Screen, PathBuf) {
     let display = Arc::new(VirtualDisplay::reserve(VirtualDisplay::DEFAULT_SIZE).unwrap());
@@ -131,4 +131,22 @@ async fn its_window_manager_offers_no_menu_of_programs() {
     let empty = caller.image.clone();
     caller.call("click", json!({"x": 50, "y": 50, "button": "right"})).await.unwrap();
     assert!(caller.image == empty);
+}
+
+#[tokio::test]
+async fn both_presses_of_every_double_click_arrive() {
+    let (display, screen, _) = reserve();
+    let (probe, mut desktop) = (screen.open_probe(), display.connect().unwrap());
+    click_target(
+        &mut Caller::new(Computer::on_virtual_display(display.clone())),
+        &probe,
+        json!({}),
+    )
+    .await;
+    for round in 1..=30 {
+        desktop.click(Button::Right, 2).unwrap();
+        probe.when(|it| it["clicks"][2 * round][2] == 3 && it["held"] == 0);
+        // Two rounds must not run together.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
 }

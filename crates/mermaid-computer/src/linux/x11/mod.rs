@@ -3,6 +3,9 @@
 mod keyboard;
 mod windows;
 
+use std::thread;
+use std::time::Duration;
+
 use mermaid_core::CancellationToken;
 use x11rb::connection::{Connection, RequestConnection};
 use x11rb::errors::{ConnectionError, ReplyError};
@@ -15,6 +18,9 @@ use x11rb::rust_connection::RustConnection;
 use crate::desktop::tap;
 use crate::error::Result;
 use crate::{Button, Desktop, Direction, Error, Frame, Key, Point, Rect, Window};
+
+/// With no gap, GTK under openbox often gets only one press of a double click.
+const BETWEEN_CLICKS: Duration = Duration::from_millis(20);
 
 x11rb::atom_manager! {
     Atoms: AtomsCookie {
@@ -157,7 +163,12 @@ impl Desktop for X11 {
             Button::Middle => 2,
             Button::Right => 3,
         };
-        (0..count).try_for_each(|_| self.tap_button(button))
+        (0..count).try_for_each(|done| {
+            if done > 0 {
+                thread::sleep(BETWEEN_CLICKS);
+            }
+            self.tap_button(button)
+        })
     }
 
     fn scroll(&mut self, direction: Direction) -> Result<()> {
