@@ -52,6 +52,7 @@ commands! {
     Login       ["login"]       "[provider]"      "Check and store a provider's key"
     CloudSetup  ["cloud-setup"] ""                "Store a key for Ollama Cloud"
     Config      ["config"]      ""                "Edit providers and the default model"
+    Mcp         ["mcp"]         ""                "See, add and restart MCP servers"
     Status      ["status"]      ""                "Check providers, sandbox, git and memory"
     Sidebar     ["sidebar"]     ""                "Show or hide the file sidebar"
     Help        ["help", "h"]   ""                "List commands and keys"

@@ -34,7 +34,7 @@ impl App {
         let mut endpoint = configured(name, &self.config)?;
         let key = key_of(&mut endpoint);
         if key.is_none() {
-            *key = self.stored_keys()?.remove(name);
+            *key = self.places.stored_keys()?.remove(name);
         }
         endpoint.facts = Some(Arc::new(DiskCache(self.places.cache.join("models"))));
         if endpoint.compat == Compat::Ollama {

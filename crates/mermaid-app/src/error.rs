@@ -71,6 +71,9 @@ pub enum Error {
     /// The tools cannot work here.
     #[error(transparent)]
     Tools(#[from] mermaid_tools::Error),
+    /// An MCP server cannot be added or used.
+    #[error(transparent)]
+    Mcp(#[from] mermaid_mcp::Error),
     /// Getting a local model failed.
     #[error(transparent)]
     Setup(#[from] SetupError),
@@ -84,6 +87,7 @@ impl Error {
             Self::Setup(error) => matches!(error, SetupError::Declined),
             Self::Provider(error) => matches!(error.kind, Auth | Config),
             Self::Session(error) => !matches!(error, mermaid_session::Error::Io { .. }),
+            Self::Mcp(error) => matches!(error, mermaid_mcp::Error::Usage(_)),
             Self::Io { .. } => false,
             _ => true,
         }

@@ -31,14 +31,21 @@ impl Hooks {
         context: &ToolContext,
     ) -> Result<(), String> {
         let Some(hook) = line(&app.config.hooks.before_tool) else { return Ok(()) };
-        let input = save(&call.arguments, &app.places.cache.join("hooks")).map_err(|error| {
+        // The hook sees the same call whether or not it came through `call_tool`.
+        let (tool, arguments) = match &intent.on_behalf_of {
+            Some(tool) => {
+                (tool, &mermaid_mcp::inner_arguments(&call.arguments).unwrap_or_default())
+            }
+            None => (&call.tool, &*call.arguments),
+        };
+        let input = save(arguments, &app.places.cache.join("hooks")).map_err(|error| {
             format!("Not run: the user's before_tool hook could not be given its input: {error}.")
         })?;
         let paths = intent.access.iter().filter_map(|access| match access {
             Access::Read(path) | Access::Write(path) | Access::Delete(path) => Some(path.as_path()),
             _ => None,
         });
-        let line = script(hook, paths, Some((&call.tool, input.path())));
+        let line = script(hook, paths, Some((tool, input.path())));
         let mut context = context.clone();
         // Letting one command out of the sandbox does not let the hook out.
         if context.confinement == Confinement::None && intent.access.iter().any(is_unconfined) {

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use async_trait::async_trait;
 use mermaid_agent::reducer::Invocation;
 use mermaid_agent::{Briefing, Host, NamedFile, Occasion, Profile, Prompt, Rule, Secret};
-use mermaid_core::{ErrorKind, Intent, ModelId, Note, Provider, ProviderError, ToolContext};
+use mermaid_core::{
+    AnyTool, ErrorKind, Intent, ModelId, ModelInfo, Note, Provider, ProviderError, ToolContext,
+};
 use mermaid_tools::brief;
 
 use crate::hooks::Hooks;
@@ -57,6 +59,7 @@ impl Host for Machine {
 
     async fn briefing(&self, occasion: Occasion<'_>) -> Briefing {
         let mut briefing = self.knowledge().briefing(occasion);
+        briefing.notices.extend(self.app.mcp_notices(occasion.model).await);
         // The smallest models take a date for part of the task.
         if !occasion.model.has_small_window() {
             briefing
@@ -74,6 +77,10 @@ impl Host for Machine {
         briefing.late_notes = brief::late_notes(request.clone());
         briefing.slow_notes = brief::notes(request);
         briefing
+    }
+
+    async fn tools(&self, model: &ModelInfo) -> Vec<Arc<dyn AnyTool>> {
+        if model.tools { self.app.client().tools(model).await } else { Vec::new() }
     }
 
     async fn named_files(&self, prompt: &Prompt) -> Vec<NamedFile> {

@@ -1,5 +1,6 @@
 //! Pictures on their way from the user to the model, and back to a viewer.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -10,6 +11,14 @@ use mermaid_core::{ContentHash, Image};
 use mermaid_tools::picture;
 
 use crate::{Error, Places, files};
+
+const VIEWER: &str = if cfg!(target_os = "macos") {
+    "open"
+} else if cfg!(windows) {
+    "explorer"
+} else {
+    "xdg-open"
+};
 
 /// The picture in a file, made fit to send.
 pub fn from_file(path: &Path) -> Result<Image, Error> {
@@ -33,14 +42,14 @@ pub fn open(image: &Image, places: &Places) -> Result<(), Error> {
     let bytes = BASE64_STANDARD.decode(&*image.base64).map_err(io::Error::other);
     bytes.and_then(|bytes| files::write_private(&path, &bytes)).map_err(Error::io(&path))?;
 
-    let viewer = match std::env::consts::OS {
-        "macos" => "open",
-        "windows" => "explorer",
-        _ => "xdg-open",
-    };
-    let mut command = tokio::process::Command::new(viewer);
-    command.arg(&path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let missing =
-        |cause| Error::config(viewer, format!("{cause}; the image is at {}", path.display()));
-    command.spawn().map(drop).map_err(missing)
+    hand_to_system(path.as_ref()).map_err(|cause| {
+        Error::config(VIEWER, format!("{cause}; the image is at {}", path.display()))
+    })
+}
+
+/// Opens a file or a web address in the user's program for it.
+pub(crate) fn hand_to_system(target: &OsStr) -> io::Result<()> {
+    let mut command = tokio::process::Command::new(VIEWER);
+    command.arg(target).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().map(drop)
 }

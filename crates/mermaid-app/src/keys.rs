@@ -9,7 +9,7 @@ use mermaid_providers::vendors;
 use crate::config::edit;
 use crate::config::layers::explain;
 use crate::endpoints::{configured, key_of, variable};
-use crate::{App, Error, files, secrets};
+use crate::{App, Error, Places, files, mcp, secrets};
 
 impl App {
     /// Checks `key` with the provider and, if it is accepted, stores it where only the user can
@@ -26,19 +26,8 @@ impl App {
         }
         let other = key_of(&mut endpoint).replace(key.into());
         endpoint.check_key().await?;
-        edit::set_key(&self.credentials(), &[&provider], Some(key))?;
+        edit::set_key(&self.places.credentials(), &[&provider], Some(key))?;
         Ok(other.is_some_and(|other| other != key))
-    }
-
-    /// Apart from the config, which people share and keep in repositories.
-    fn credentials(&self) -> PathBuf {
-        self.places.data.join("credentials.toml")
-    }
-
-    pub(crate) fn stored_keys(&self) -> Result<BTreeMap<String, String>, Error> {
-        let path = self.credentials();
-        let text = files::read(&path)?.unwrap_or_default();
-        toml::from_str(&text).map_err(|error| explain(&path, &text, error.span(), error.message()))
     }
 
     /// The variables that hold providers' keys.
@@ -53,20 +42,36 @@ impl App {
     pub(crate) fn keys(&self) -> Vec<Secret> {
         let in_variables =
             self.key_variables().into_iter().filter_map(|name| Some((variable(&name)?, name)));
-        let stored =
-            self.stored_keys().unwrap_or_default().into_iter().map(|(name, key)| (key, name));
+        let stored = self.places.stored_keys().unwrap_or_default();
+        let stored = stored.iter().flat_map(|(name, value)| mcp::secrets_in(name, value));
         let cloud =
             self.config.ollama.cloud_api_key.clone().map(|key| (key, "cloud_api_key".into()));
         let keys = in_variables
-            .chain(stored)
             .chain(cloud)
-            .filter_map(|(key, name)| secrets::known(&name, &key));
+            .filter_map(|(key, name)| secrets::known(&name, &key))
+            .chain(stored);
         let headers = self.config.providers.values().flat_map(|provider| &provider.extra_headers);
+        let servers =
+            self.config.mcp_servers.values().flat_map(|it| it.env.iter().chain(&it.headers));
+        let headers = headers.chain(servers.filter(|(_, value)| !value.contains("${")));
         let search = self.config.web.searxng_url.iter();
         let keys = keys.chain(search.flat_map(|url| secrets::in_variable("searxng_url", url)));
         keys.chain(headers.flat_map(|(name, value)| {
             secrets::in_variable(name, value.trim_start_matches("Bearer "))
         }))
         .collect()
+    }
+}
+
+impl Places {
+    /// Apart from the config, which people share and keep in repositories.
+    pub(crate) fn credentials(&self) -> PathBuf {
+        self.data.join("credentials.toml")
+    }
+
+    pub(crate) fn stored_keys(&self) -> Result<BTreeMap<String, String>, Error> {
+        let path = self.credentials();
+        let text = files::read(&path)?.unwrap_or_default();
+        toml::from_str(&text).map_err(|error| explain(&path, &text, error.span(), error.message()))
     }
 }

@@ -26,6 +26,8 @@ pub mod images;
 mod keys;
 mod knowledge;
 mod listing;
+pub mod mcp;
+pub mod mention;
 mod models;
 mod open;
 mod places;

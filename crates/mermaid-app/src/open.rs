@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use mermaid_agent::{Agent, Conversation, Mode, Permissions, Profile, Rule, Settings};
+use mermaid_agent::{Agent, Conversation, Mode, Op, Permissions, Profile, Rule, Settings};
 use mermaid_core::{ModelId, ReasoningLevel};
 use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
 use mermaid_tools::commands::Jobs;
@@ -16,6 +16,8 @@ use crate::{App, Error, ModelChoice, hooks, scratch};
 pub struct Choices<'a> {
     /// The model. A resumed conversation otherwise keeps its own.
     pub model: Option<ModelChoice>,
+    /// That model gives way to the agent's own, as one from the settings does.
+    pub model_is_fallback: bool,
     /// How hard it thinks.
     pub reasoning: Option<ReasoningLevel>,
     /// The name of the agent to talk to. A resumed conversation otherwise keeps its own.
@@ -57,6 +59,8 @@ pub struct Opened {
     pub model: ModelId,
     /// The name of the agent that it begins with.
     pub agent: String,
+    /// That agent's own model, if it is the one that answers.
+    pub agents_model: Option<ModelId>,
     /// Its background commands.
     pub jobs: Jobs,
     /// The permission mode that it begins in.
@@ -75,11 +79,7 @@ impl App {
             None => None,
         };
         let mut warnings = Vec::new();
-        if self.untrusted.is_some() {
-            warnings.push(
-                "some of this project's settings are ignored until you run `mermaid trust`".into(),
-            );
-        }
+        warnings.extend((!self.untrusted.is_empty()).then(|| Self::UNTRUSTED.into()));
         if let Some(lost) = saved.as_ref().map(|saved| saved.lost).filter(|&lost| lost > 0) {
             warnings.push(format!(
                 "the saved conversation is damaged: {lost} of its records could not be read"
@@ -98,7 +98,9 @@ impl App {
             Some(guide) => self.set_up(choice, guide).await?,
             None => self.resolve(choice).await?,
         };
-        let answering = profile.model.as_ref().unwrap_or(&model);
+        let is_chosen = choices.model.is_some() && !choices.model_is_fallback;
+        let agents_model = profile.model.clone().filter(|_| !is_chosen);
+        let answering = agents_model.as_ref().unwrap_or(&model);
         if choices.max_cost_usd.is_some()
             && self.provider(answering)?.prepare(&|_| {}).await?.price.is_none()
         {
@@ -113,7 +115,19 @@ impl App {
             Some(saved) => agent.resume(saved),
             None => agent.spawn(),
         };
-        Ok(Opened { conversation, model, agent: profile.name, jobs, mode, reasoning, warnings })
+        if agents_model != profile.model {
+            conversation.send(Op::SetModel { model: model.clone() });
+        }
+        Ok(Opened {
+            conversation,
+            model,
+            agent: profile.name,
+            agents_model,
+            jobs,
+            mode,
+            reasoning,
+            warnings,
+        })
     }
 
     /// This project's conversations.

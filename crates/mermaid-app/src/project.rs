@@ -1,6 +1,5 @@
 //! What the user does in the project with no model in between.
 
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use mermaid_agent::Prompt;
@@ -20,9 +19,13 @@ impl App {
     }
 
     /// Attaches those of `paths` that exist to `prompt`: pictures as images, the rest as text.
+    /// A prompt that has attachments is complete already.
     pub async fn attach(&self, prompt: &mut Prompt, paths: &[String]) {
+        if !prompt.attachments.is_empty() {
+            return;
+        }
         let (reader, context) = (
-            ReadFile { project: self.places.project.clone() },
+            ReadFile { project: self.places.project.clone() }.with_pdf(self.pdf.clone()),
             ToolContext::new(&self.places.folder),
         );
         for path in paths {
@@ -68,25 +71,9 @@ impl App {
         ToolResult { call_id: "!".into(), name: "!".into(), ok, parts }
     }
 
-    /// The branch and how many files differ from it, such as `main, 3 changed`. This blocks.
-    pub fn git_state(&self) -> Option<String> {
-        let mut git = Command::new("git");
-        git.args([
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=false",
-            "status",
-            "--porcelain",
-            "--branch",
-        ]);
-        let output = git.current_dir(&self.places.project).stdin(Stdio::null()).output().ok()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        let mut lines = text.lines();
-        let branch = lines.next()?.strip_prefix("## ")?;
-        Some(match lines.count() {
-            0 => format!("{branch}, clean"),
-            changed => format!("{branch}, {changed} changed"),
-        })
+    /// The branch and how many files differ from it, such as `main, 3 changed`.
+    pub async fn git_state(&self) -> Option<String> {
+        mermaid_tools::brief::git_summary(&self.places.project).await
     }
 }
 

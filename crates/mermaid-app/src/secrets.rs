@@ -121,14 +121,17 @@ fn in_dotenv(text: &str) -> Vec<Secret> {
     as_written.chain(as_read).flat_map(|(name, value)| in_variable(&name, &value)).collect()
 }
 
-pub(crate) fn in_variable(name: &str, value: &str) -> Vec<Secret> {
+pub(crate) fn is_secret_name(name: &str) -> bool {
     let words = name.to_shouty_snake_case();
     let words: Vec<_> = words.split('_').collect();
-    let is_secret = words.iter().any(|word| {
+    words.iter().any(|word| {
         SECRET_WORDS.contains(word) || word.ends_with("PASSWORD") || word.ends_with("TOKEN")
     }) && !words.last().is_some_and(|word| PLAIN_ENDINGS.contains(word))
         && !words.contains(&"PUBLIC")
-        && !points_elsewhere(value);
+}
+
+pub(crate) fn in_variable(name: &str, value: &str) -> Vec<Secret> {
+    let is_secret = is_secret_name(name) && !points_elsewhere(value);
     let password_in_url =
         || Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1);
     let Some(secret) = (if is_secret { Some(value) } else { password_in_url() }) else {

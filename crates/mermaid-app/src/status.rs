@@ -69,6 +69,7 @@ impl App {
         checks.push(check_sandbox());
         checks.push(self.check_desktop());
         checks.push(self.check_search());
+        checks.push(self.check_mcp());
         checks.extend(self.check_knowledge());
         Status { checks }
     }
@@ -77,8 +78,8 @@ impl App {
         let files = [self.places.user_config(), self.places.project_config()];
         let found: Vec<_> =
             files.iter().filter(|it| it.exists()).map(|it| it.display().to_string()).collect();
-        match &self.untrusted {
-            Some(ignored) => check(
+        match self.untrusted.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join("\n") {
+            ignored if !ignored.is_empty() => check(
                 "settings",
                 Health::Fault,
                 format!(
@@ -86,10 +87,10 @@ impl App {
                     ignored.trim()
                 ),
             ),
-            None if found.is_empty() => {
+            _ if found.is_empty() => {
                 check("settings", Health::Ok, "the defaults; `mermaid init` writes a config")
             }
-            None => check("settings", Health::Ok, found.join(", ")),
+            _ => check("settings", Health::Ok, found.join(", ")),
         }
     }
 

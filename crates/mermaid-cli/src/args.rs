@@ -53,9 +53,18 @@ pub(crate) enum Command {
         /// The provider; `ollama` means Ollama Cloud. The key is asked for, or read from a pipe
         provider: Option<String>,
     },
+    /// Add an MCP server, once it has been seen to work
+    Add(AddArgs),
+    /// Remove an MCP server, and its secrets
+    Remove {
+        /// Its name
+        name: String,
+    },
+    /// List the MCP servers, with their tools and errors
+    Mcp(McpArgs),
     /// Write a commented config
     Init,
-    /// Let this project's config and agents take full effect
+    /// Let this project's config, agents and MCP servers take full effect
     Trust,
     /// Take back the last turn's file changes in this project
     Undo(UndoArgs),
@@ -139,6 +148,41 @@ pub(crate) struct ReportArgs {
     /// What to print
     #[arg(short, long, value_parser = ["text", "json"], default_value = "text")]
     pub(crate) format: String,
+}
+
+#[derive(Args)]
+pub(crate) struct AddArgs {
+    /// A name from the catalogue, which `mermaid add` alone lists; or any, with a command or --url
+    pub(crate) name: Option<String>,
+    /// The program to run, and its arguments
+    #[arg(last = true, requires = "name")]
+    pub(crate) command: Vec<String>,
+    /// The address of a remote server
+    #[arg(long, requires = "name", conflicts_with = "command")]
+    pub(crate) url: Option<String>,
+    /// A variable for the program; with no value it is a secret, and asked for. May be repeated
+    #[arg(short, long, value_name = "NAME[=VALUE]", requires = "name")]
+    pub(crate) env: Vec<String>,
+    /// A header for the address; with no value it is a secret, and asked for. May be repeated
+    #[arg(short = 'H', long, value_name = "NAME[: VALUE]", requires = "url")]
+    pub(crate) header: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct McpArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<McpCommand>,
+    #[command(flatten)]
+    pub(crate) report: ReportArgs,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum McpCommand {
+    /// Sign in to a remote server, in a browser
+    Login {
+        /// Its name
+        name: String,
+    },
 }
 
 #[derive(Args)]

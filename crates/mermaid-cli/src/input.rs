@@ -4,6 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use mermaid_agent::Prompt;
 use mermaid_app::App;
 use mermaid_core::text;
 use tokio::sync::oneshot;
@@ -15,19 +16,21 @@ use crate::exit::Usage;
 const WAIT_FOR_FIRST_BYTE: Duration = Duration::from_secs(3);
 const MAX_PIPED: u64 = 10_000_000;
 
-pub(crate) async fn prompt(app: &App, words: &[String], console: &Console) -> Result<String> {
+pub(crate) async fn prompt(app: &App, words: &[String], console: &Console) -> Result<Prompt> {
     let (dashes, words): (Vec<_>, Vec<_>) =
         words.iter().map(String::as_str).partition(|it| *it == "-");
     let line = words.join(" ");
-    let mut prompt = app.expand_command(&line).await?.map_or(line, |command| command.text);
+    let mut prompt = app.expand_command(&line).await?.unwrap_or_else(|| line.as_str().into());
+    app.attach_resources(&mut prompt, &line).await?;
     if !dashes.is_empty() || !io::stdin().is_terminal() {
         let piped = piped(!dashes.is_empty(), console).await?;
         if !piped.trim().is_empty() {
-            prompt = if prompt.is_empty() { piped } else { format!("{prompt}\n\n{piped}") };
+            let gap = if prompt.text.is_empty() { "" } else { "\n\n" };
+            prompt.text.extend([gap, &piped]);
         }
     }
     ensure!(
-        !prompt.trim().is_empty(),
+        !prompt.text.trim().is_empty(),
         Usage("there is no prompt: write `mermaid run \"TASK\"`, or pipe one in".into())
     );
     Ok(prompt)

@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod exit;
 mod input;
+mod mcp;
 mod progress;
 mod providers;
 mod run;
@@ -62,6 +63,9 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
             Command::Login { provider } => {
                 providers::login(&App::load(folder)?, provider, console).await
             }
+            Command::Add(args) => mcp::add(&App::load(folder)?, args, console).await,
+            Command::Remove { name } => mcp::remove(&App::load(folder)?, &name),
+            Command::Mcp(args) => mcp::show(&App::load(folder)?, args, console).await,
             Command::ExtractPdf => commands::extract_pdf(),
             Command::Init => commands::init(folder),
             Command::Trust => commands::trust(folder),

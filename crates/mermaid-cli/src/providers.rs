@@ -62,7 +62,7 @@ pub(crate) async fn status(app: &App, args: ReportArgs) -> Result<ExitCode> {
     if args.format == "json" { done_json(&status) } else { done(&status.to_string()) }
 }
 
-fn done_json(value: &impl serde::Serialize) -> Result<ExitCode> {
+pub(crate) fn done_json(value: &impl serde::Serialize) -> Result<ExitCode> {
     console::unless_reader_left(console::print_json(value))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use mermaid_agent::{AgentId, Event, EventKind, Op, Prompt, Report, Status};
+use mermaid_agent::{AgentId, Event, EventKind, Op, Report, Status};
 use mermaid_app::config::OutputFormat;
 use mermaid_app::{App, Choices, Opened, images};
 use mermaid_core::CancellationToken;
@@ -18,6 +18,18 @@ use crate::{exit, input, signals};
 pub(crate) async fn run(folder: &Path, args: RunArgs, console: &Console) -> Result<ExitCode> {
     let stop = signals::stop_token()?;
     let app = commands::load_for_work(folder);
+    let servers = app.as_ref().map(|app| app.mcp.clone()).unwrap_or_default();
+    let outcome = work(app, args, stop, console).await;
+    servers.close().await;
+    outcome
+}
+
+async fn work(
+    app: Result<App, mermaid_app::Error>,
+    args: RunArgs,
+    stop: CancellationToken,
+    console: &Console,
+) -> Result<ExitCode> {
     let configured = app.as_ref().ok().and_then(|app| app.config.non_interactive.output_format);
     let format = args.format.or(configured).unwrap_or_default();
 
@@ -44,8 +56,9 @@ pub(crate) async fn run(folder: &Path, args: RunArgs, console: &Console) -> Resu
 
 async fn start(app: &App, args: RunArgs, console: &Console) -> Result<Opened> {
     let images = args.image.iter().map(|file| images::from_file(&app.places.folder.join(file)));
-    let images = images.collect::<Result<_, _>>()?;
-    let prompt = Prompt { images, ..input::prompt(app, &args.prompt, console).await?.into() };
+    let images = images.collect::<Result<Vec<_>, _>>()?;
+    let mut prompt = input::prompt(app, &args.prompt, console).await?;
+    prompt.images.extend(images);
     let guide = TerminalGuide { console, yes: true };
     let set_up = args.setup.then_some(&guide as _);
     let opened = app.open(Choices { set_up, ..args.choices() }).await?;

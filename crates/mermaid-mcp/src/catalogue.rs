@@ -88,6 +88,17 @@ pub fn how_to_install(command: &str) -> Option<&'static str> {
     }
 }
 
+impl Need {
+    /// The question, and what an empty answer does.
+    pub fn hint(&self) -> String {
+        match &self.default {
+            Some(default) => format!("{}. Enter alone means `{default}`", self.question),
+            None if self.optional => format!("{}. Enter alone skips it", self.question),
+            None => self.question.clone(),
+        }
+    }
+}
+
 impl Entry {
     /// The server, given `answers` by the names of its needs. An empty answer is none.
     pub fn server(&self, answers: &BTreeMap<String, String>) -> Result<Server, Error> {

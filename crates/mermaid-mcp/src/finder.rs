@@ -118,8 +118,12 @@ impl AnyTool for CallTool {
 }
 
 fn unpack(args: &Value) -> Result<(&str, Value), ToolError> {
-    match (args["name"].as_str(), Arguments::from(args["arguments"].clone())) {
-        (Some(name), Arguments::Object(arguments)) => Ok((name, arguments.into())),
-        _ => Err(ToolError::new("Bad arguments. Use call_tool(name: string, arguments?: object).")),
-    }
+    let usage = "Bad arguments. Use call_tool(name: string, arguments?: object).";
+    args["name"].as_str().zip(inner_arguments(args)).ok_or_else(|| ToolError::new(usage))
+}
+
+/// What a call of `call_tool` with these arguments passes on to the tool that it names.
+pub fn inner_arguments(args: &Value) -> Option<Value> {
+    let Arguments::Object(arguments) = args["arguments"].clone().into() else { return None };
+    Some(arguments.into())
 }

@@ -19,7 +19,6 @@ use crate::{
     Credentials, Error, Options, Prompt, Server, SignIn, Status, content, lock, names, remote,
 };
 
-const DISCOVERY_WAIT: Duration = Duration::from_secs(2);
 const BYTES_PER_TOKEN: usize = 4;
 
 /// A set of servers. Dropping it kills those that are running, with what they started, and its
@@ -50,6 +49,9 @@ pub struct Resource {
 }
 
 impl Mcp {
+    /// How long [`tools`](Self::tools) waits for a server that has never listed its own.
+    pub const DISCOVERY_WAIT: Duration = Duration::from_secs(2);
+
     /// Opens, starts and reads nothing.
     pub fn new(mut options: Options) -> Self {
         let servers = std::mem::take(&mut options.servers);
@@ -67,12 +69,7 @@ impl Mcp {
     /// A server that has never listed its tools is started. The call that starts it waits two
     /// seconds at most; its tools are in the answer to any call made once it is ready.
     pub async fn tools(&self, model: &ModelInfo) -> Vec<Arc<dyn AnyTool>> {
-        let starting: Vec<_> = self.servers.all().iter().filter_map(|it| it.discover()).collect();
-        if !starting.is_empty() {
-            tokio::time::timeout(DISCOVERY_WAIT, join_all(starting.iter().map(|it| it.ready())))
-                .await
-                .ok();
-        }
+        self.discover(Self::DISCOVERY_WAIT).await;
         let bytes: usize = self.servers.listings().map(|(_, it)| it.summary.tool_bytes).sum();
         let servers = || self.servers.clone();
         if bytes > model.context_window as usize * BYTES_PER_TOKEN / 10 {
@@ -81,6 +78,30 @@ impl Mcp {
         let tool =
             |(_, offer)| Arc::new(RemoteTool { servers: servers(), offer }) as Arc<dyn AnyTool>;
         self.servers.offers().map(tool).collect()
+    }
+
+    /// Starts each server that has neither listed its tools nor been tried, and waits for those.
+    pub async fn discover(&self, patience: Duration) {
+        let starting: Vec<_> = self.servers.all().iter().filter_map(|it| it.discover()).collect();
+        if !starting.is_empty() {
+            let all = join_all(starting.iter().map(|it| it.ready()));
+            tokio::time::timeout(patience, all).await.ok();
+        }
+    }
+
+    /// A line for each server that is late or down, and the warnings of those that are running.
+    pub fn notices(&self) -> Vec<String> {
+        self.servers.all().iter().flat_map(|it| it.notices()).collect()
+    }
+
+    /// Whether there is a server of this name.
+    pub fn has(&self, name: &str) -> bool {
+        lock(&self.servers.0).contains_key(name)
+    }
+
+    /// How one server is doing. The error suggests names.
+    pub fn status_of(&self, name: &str) -> Result<Status, Error> {
+        Ok(self.servers.named(name)?.status())
     }
 
     /// How each server is doing, by name. Nothing is started.
@@ -94,6 +115,20 @@ impl Mcp {
         let slot = Slot::new(Known::new(name.clone(), server, self.settings.clone()));
         let replaced = lock(&self.servers.0).insert(name, Arc::new(slot));
         replaced.and_then(|it| it.end());
+    }
+
+    /// Makes these the only servers. One that is unchanged keeps running, and the rest are killed.
+    pub fn set_servers(&self, mut servers: BTreeMap<String, Server>) {
+        lock(&self.servers.0).retain(|name, slot| {
+            let stays = servers.get(name) == Some(&slot.known.server);
+            if stays {
+                servers.remove(name);
+            } else {
+                slot.end();
+            }
+            stays
+        });
+        servers.into_iter().for_each(|(name, server)| self.add(name, server));
     }
 
     /// Stops a server and takes it away. Its sign-in is kept unless [`sign_out`](Self::sign_out) came first.

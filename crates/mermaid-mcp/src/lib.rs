@@ -39,16 +39,18 @@ mod schema;
 mod secrets;
 mod session;
 mod slot;
+mod status;
 mod tool;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::Error;
+pub use finder::inner_arguments;
 pub use handle::{Mcp, Resource};
 pub use oauth::{Credentials, SignIn};
 pub use options::{Options, Server, Timeouts};
 pub use prompt::{Prompt, PromptArgument};
-pub use slot::{State, Status};
+pub use status::{State, Status};
 
 /// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

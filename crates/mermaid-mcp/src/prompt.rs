@@ -39,6 +39,12 @@ impl Prompt {
         prompts
     }
 
+    /// A name for it as a command, which is one word in lower case: `server:prompt`.
+    pub fn command(&self) -> String {
+        let name = format!("{}:{}", self.server, self.name).to_lowercase();
+        name.replace(|it: char| it.is_whitespace() || it.is_control(), "-")
+    }
+
     /// Its arguments, such as `city [state]`.
     pub fn usage(&self) -> String {
         let shown = |it: &PromptArgument| {

@@ -3,53 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::connection::{Connection, Show};
 use crate::known::Known;
 use crate::process::Process;
 use crate::session::{Phase, Session};
-use crate::{Error, Prompt, lock};
-
-/// How a server is doing. Text that came from it has its secrets masked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Status {
-    /// Its name.
-    pub name: String,
-    /// Its command line or address.
-    pub target: String,
-    /// Whether it is running.
-    pub state: State,
-    /// The full names of its tools. Unset if it has never listed them.
-    pub tools: Option<Vec<String>>,
-    /// Its prompts.
-    pub prompts: Vec<Prompt>,
-    /// Whether [`Mcp::resources`](crate::Mcp::resources) is worth asking.
-    pub has_resources: bool,
-    /// Tools that were skipped, and the like.
-    pub warnings: Vec<String>,
-    /// The last thing that went wrong, with its fix, even if the server has recovered.
-    pub last_error: Option<String>,
-    /// The last lines of its latest run.
-    pub stderr: Vec<String>,
-}
-
-/// Whether a server is running.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    /// It will start when it is used.
-    Idle,
-    /// It has not yet listed what it offers.
-    Starting,
-    /// It is up.
-    Running,
-    /// It waits for [`Mcp::sign_in`](crate::Mcp::sign_in).
-    SignInNeeded,
-    /// It did not start, or has died. The next use starts it again.
-    Failed,
-}
+use crate::{Error, State, Status, lock};
 
 pub(crate) struct Slot {
     pub known: Arc<Known>,
@@ -119,6 +79,24 @@ impl Slot {
             process.stop().await;
         }
         lock(&self.known.last_error).take();
+    }
+
+    /// What the user should hear of it now.
+    pub(crate) fn notices(&self) -> Vec<String> {
+        let (name, listing) = (&self.known.name, self.known.listing());
+        match (lock(&self.session).as_ref().map(|it| it.phase()), listing) {
+            (Some(Phase::Starting), None) => {
+                vec![format!(
+                    "MCP server `{name}` is still starting, so the model goes on without it"
+                )]
+            }
+            (Some(Phase::Down(error)), _) => vec![error.to_string()],
+            (Some(Phase::Up(_)), Some(listing)) => {
+                let warnings = listing.summary.warnings.iter();
+                warnings.map(|it| format!("MCP server `{name}`: {it}")).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn status(&self) -> Status {

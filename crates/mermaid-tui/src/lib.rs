@@ -46,7 +46,10 @@ pub async fn run(start: Start) -> Result<(), Error> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Error::NoTerminal);
     }
-    driver::run(start).await
+    let servers = start.app.mcp.clone();
+    let outcome = driver::run(start).await;
+    servers.close().await;
+    outcome
 }
 
 /// Why the app could not start or go on.

@@ -1,5 +1,6 @@
 //! The tests that need real programs. Whatever cannot be installed or started fails the run.
 
+mod mcp;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
     shell::run(&mut cargo("test --locked --workspace --test live --no-run"))?;
 
     install_searx()?;
+    let mcp_servers = mcp::install()?;
     let program = shell::conda("ollama", &["ollama=0.24.0=cpu*"])?.join("bin/ollama");
     let home = shell::cache()?.join("home");
     let ollama = Server::start("ollama", "/api/version", |address| {
@@ -43,6 +45,7 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
     let mut tests = cargo("test --locked --workspace --test live -- --test-threads 1");
     tests.env("MERMAID_LIVE_OLLAMA", ollama.url()).env("MERMAID_LIVE_LLAMA", llama.url());
     tests.env("MERMAID_LIVE_OLLAMA_PROGRAM", program).env("MERMAID_LIVE_MODEL", model);
+    tests.env("MERMAID_LIVE_MCP", mcp_servers);
     shell::run(tests.args(filter))
 }
 

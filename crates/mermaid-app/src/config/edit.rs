@@ -1,10 +1,13 @@
 //! Changing a config file without disturbing what the user wrote in it.
 
+use std::cmp::Reverse;
+use std::ops::Range;
 use std::path::Path;
 
 use mermaid_agent::Rule;
 use mermaid_core::{ModelId, ReasoningLevel};
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use serde::Serialize;
+use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, Value};
 
 use super::layers::explain;
 use super::{Config, template};
@@ -86,15 +89,73 @@ fn assign(document: &mut DocumentMut, key: &[&str], value: Option<&str>) {
     }
 }
 
-fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut)) -> Result<(), Error> {
+pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut)) -> Result<(), Error> {
     files::update(path, |text| {
-        let text = text.unwrap_or_default();
-        let parsed = text.parse::<DocumentMut>();
-        let mut document =
-            parsed.map_err(|error| explain(path, &text, error.span(), error.message()))?;
+        let mut document = parse(path, &text.unwrap_or_default())?.into_mut();
         change(&mut document);
         Ok(document.to_string())
     })
+}
+
+/// Puts the table `[outer.name]` at the very end, so that no comment is parted from its own table.
+pub(crate) fn add_table(
+    path: &Path,
+    [outer, name]: [&str; 2],
+    keys: &impl Serialize,
+) -> Result<(), Error> {
+    let keys = toml::Table::try_from(keys).map_err(|it| Error::config(name, it))?;
+    let lines: String = keys.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+    files::update(path, |text| {
+        let text = text.unwrap_or_default();
+        let gap = match text.chars().next_back() {
+            None => "",
+            Some('\n') => "\n",
+            Some(_) => "\n\n",
+        };
+        let longer = format!("{text}{gap}[{outer}.{name}]\n{lines}");
+        parse(path, &text)?;
+        let fault = format!("[{outer}.{name}] is there already, or `{outer}` is written inline");
+        parse(path, &longer).map_err(|_| Error::config(path.display(), fault))?;
+        Ok(longer)
+    })
+}
+
+/// Takes out the table `[outer.name]`, and keeps the comments above it. Returns whether it was there.
+pub(crate) fn remove_table(path: &Path, [outer, name]: [&str; 2]) -> Result<bool, Error> {
+    let mut found = false;
+    let remove = |text: Option<String>| {
+        let mut text = text.unwrap_or_default();
+        let document = parse(path, &text)?;
+        let item = document.get(outer).and_then(|it| it.get(name));
+        found = item.is_some();
+        let mut spans = item.and_then(Item::as_table).map(sections).unwrap_or_default();
+        spans.sort_by_key(|span| Reverse(span.start));
+        for Range { start, end } in spans {
+            let end = text[end..].find('\n').map_or(text.len(), |it| end + it + 1);
+            text.replace_range(start - usize::from(text[..start].ends_with("\n\n"))..end, "");
+        }
+        // It may have been written inline, or with dotted keys.
+        let mut document = parse(path, &text)?.into_mut();
+        assign(&mut document, &[outer, name], None);
+        Ok(document.to_string())
+    };
+    if path.exists() {
+        files::update(path, remove)?;
+    }
+    Ok(found)
+}
+
+/// Where `table` and those within it are written, each from its header to its last value.
+fn sections(table: &Table) -> Vec<Range<usize>> {
+    let header = table.span().filter(|_| !table.is_implicit() && !table.is_dotted());
+    let ends = table.get_values().into_iter().filter_map(|(_, value)| Some(value.span()?.end));
+    let own = header.map(|header| header.start..ends.max().unwrap_or(header.end));
+    table.iter().filter_map(|(_, it)| it.as_table()).flat_map(sections).chain(own).collect()
+}
+
+fn parse(path: &Path, text: &str) -> Result<Document<String>, Error> {
+    Document::parse(text.to_owned())
+        .map_err(|error| explain(path, text, error.span(), error.message()))
 }
 
 /// Sets a value and keeps the comment beside it.

@@ -1,10 +1,11 @@
 //! Reading each source of settings, and laying one over another.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::Config;
+use super::{Config, McpServer};
 use crate::{Error, files};
 
 pub(crate) const MODEL_VARIABLE: &str = "MERMAID_DEFAULT_MODEL";
@@ -34,6 +35,11 @@ impl Layer {
             self.take_model();
         }
         merge(&mut self.0, upper.0);
+    }
+
+    /// Removes the MCP servers, and returns them. One is never mixed from two layers' keys.
+    pub(crate) fn take_servers(&mut self) -> Result<BTreeMap<String, McpServer>, Error> {
+        Ok(self.take(&["mcp_servers"]).config()?.mcp_servers)
     }
 
     /// Makes `model` the model that this layer names.

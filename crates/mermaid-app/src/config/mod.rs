@@ -13,9 +13,10 @@ use mermaid_agent::{Mode, Rule};
 use mermaid_core::{ModelId, ParseError, ReasoningLevel, text};
 use mermaid_providers::Compat;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::template::template;
+pub use self::trust::Untrusted;
 
 /// The settings of all layers together. Every key is optional.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -48,6 +49,9 @@ pub struct Config {
     /// A server of your own. A built-in name changes that provider.
     #[schemars(example = &"my-vllm")]
     pub providers: BTreeMap<String, Provider>,
+    /// An MCP server, as `mermaid add` writes it: a command or a url. Values may hold ${VAR} and ${VAR:-default}.
+    #[schemars(example = &"context7")]
+    pub mcp_servers: BTreeMap<String, McpServer>,
 }
 
 /// `[default_model]`.
@@ -260,6 +264,36 @@ pub struct Provider {
     /// Whether its models see images. Unset asks the server.
     #[schemars(example = false)]
     pub vision: Option<bool>,
+}
+
+/// `[mcp_servers.NAME]`.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    /// The program. It runs as you, with no sandbox.
+    #[schemars(example = &"npx")]
+    pub command: Option<String>,
+    /// Its arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(example = ["-y", "@upstash/context7-mcp"])]
+    pub args: Vec<String>,
+    /// Its variables, besides those of yours that are not providers' keys.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(example = serde_json::json!({"LOG_LEVEL": "warn"}))]
+    pub env: BTreeMap<String, String>,
+    /// Where it runs. Unset is the project, which ${project} stands for in any value.
+    #[schemars(example = &"${project}/web")]
+    pub cwd: Option<String>,
+    /// The address of a remote server, in place of those four.
+    #[schemars(example = &"https://example.com/mcp")]
+    pub url: Option<String>,
+    /// Sent to that address with every request.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(example = serde_json::json!({"Authorization": "Bearer ${MY_TOKEN}"}))]
+    pub headers: BTreeMap<String, String>,
+    /// Whether the project defines it, so that it gets none of the user's stored secrets.
+    #[serde(skip)]
+    pub(crate) is_projects: bool,
 }
 
 /// What `mermaid run` prints.

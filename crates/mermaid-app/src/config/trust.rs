@@ -51,13 +51,32 @@ impl Layer {
     }
 }
 
-/// Whether the user has trusted exactly these settings for this project.
-pub(crate) fn is_trusted(settings: &str, places: &Places) -> Result<bool, Error> {
-    let trusted = files::read(&places.project_data().join("trusted"))?;
-    Ok(trusted.as_deref() == Some(ContentHash::of(settings.as_bytes()).as_str()))
+/// Something that the project asks for, and that the user has not trusted.
+#[derive(Clone)]
+pub struct Untrusted {
+    /// The file that will hold its hash. Each has its own, so a change to one leaves the others in force.
+    record: &'static str,
+    /// What it asks for, as TOML.
+    pub text: String,
 }
 
-pub(crate) fn grant(settings: &str, places: &Places) -> Result<(), Error> {
-    let hash = ContentHash::of(settings.as_bytes());
-    files::update(&places.project_data().join("trusted"), |_| Ok(hash.as_str().into()))
+impl Untrusted {
+    /// Unset if `text` is empty, or is exactly what the user has trusted for this project.
+    pub(crate) fn find(
+        record: &'static str,
+        text: String,
+        places: &Places,
+    ) -> Result<Option<Self>, Error> {
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let trusted = files::read(&places.project_data().join(record))?;
+        let is_trusted = trusted.as_deref() == Some(ContentHash::of(text.as_bytes()).as_str());
+        Ok((!is_trusted).then_some(Self { record, text }))
+    }
+
+    pub(crate) fn grant(&self, places: &Places) -> Result<(), Error> {
+        let hash = ContentHash::of(self.text.as_bytes());
+        files::update(&places.project_data().join(self.record), |_| Ok(hash.as_str().into()))
+    }
 }

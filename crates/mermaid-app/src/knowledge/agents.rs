@@ -216,7 +216,6 @@ fn tool_names(list: &str) -> Result<Vec<String>, String> {
 
 #[cfg(test)]
 mod tests {
-    use mermaid_tools::pdf;
 
     use super::*;
     use crate::Places;
@@ -228,7 +227,8 @@ mod tests {
         let [folder, project, home] = [(); 3].map(|()| root.clone());
         let [config, data, cache] = ["config", "data", "cache"].map(|it| root.join(it));
         let places = Places { folder, project, home, config, data, cache };
-        let app = App { places, config: <_>::default(), untrusted: None, pdf: pdf::Reader::None };
+        let (config, untrusted, pdf, focus, mcp) = Default::default();
+        let app = App { places, config, untrusted, pdf, focus, mcp };
 
         let file = app.create_agent("Docs", "Says: \"hi\" #1\n---\ntools: x", "---\nWrite.");
         assert_eq!(file.unwrap(), root.join(".mermaid/agents/docs.md"));

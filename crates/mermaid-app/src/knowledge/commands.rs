@@ -22,9 +22,10 @@ pub struct CustomCommand {
 }
 
 impl App {
-    /// The commands in `commands/NAME.md` as the files are now, less those with a built-in's name.
+    /// The commands in `commands/NAME.md` as the files are now, less those with a built-in's name;
+    /// then the prompts that MCP servers are known to have.
     pub fn custom_commands(&self) -> Vec<CustomCommand> {
-        Knowledge::new(self).commands()
+        [Knowledge::new(self).commands(), self.mcp_commands()].concat()
     }
 
     /// The prompt that `/NAME ARGUMENTS` stands for, if NAME is a custom command or `init`.
@@ -36,7 +37,7 @@ impl App {
         let template = match BTreeMap::from_iter(knowledge.named("commands")).get(&name) {
             Some(source) => knowledge.command(&name, source)?.1,
             None if name == INIT => init_prompt(&knowledge.file_to_improve()),
-            None => return Ok(None),
+            None => return self.expand_mcp_command(&name, arguments).await,
         };
         Ok(Some(Prompt::from(match arguments {
             _ if template.contains(PLACEHOLDER) => template.replace(PLACEHOLDER, arguments),

@@ -74,6 +74,9 @@ fn call(state: &mut State, params: &Value, acts: &mut Vec<Act>) -> Option<Value>
     match name {
         // A request that comes back with state has been through `reply` once.
         "reply" if params.get("requestState").is_none() => return Some(arguments.clone()),
+        "flood" => {
+            return Some(json!({"content": [{"type": "text", "text": "flood\n".repeat(900_000)}]}));
+        }
         "hang" => acts.push(Act::Hang),
         "freeze" => acts.push(Act::Freeze),
         "die" => acts.extend([

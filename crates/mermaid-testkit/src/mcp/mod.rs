@@ -21,6 +21,7 @@ use crate::{HttpRequest, HttpResponse, HttpServer};
 /// | `reply` | Answers with its arguments as the whole result |
 /// | `noisy` | Prints on stdout, floods stderr, makes requests of its own and reports progress; then as `echo` |
 /// | `grow` | Adds the tool `grown`, and says that the list has changed |
+/// | `flood`, if it is added | Answers with over 5 MB of text |
 /// | `hang`, `freeze` | Never answers; `freeze` answers nothing after that either |
 /// | `die` | Prints its `text` argument on stderr, and exits with status 3 |
 ///

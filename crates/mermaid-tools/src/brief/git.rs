@@ -26,13 +26,30 @@ pub(super) fn branch(project: &Path) -> Option<String> {
 
 /// The branch, and what is not committed.
 pub(super) async fn status(request: Request) -> Option<Note> {
-    let mut status = git(&request.project);
-    switch_off_filters(&mut status, &request.project).await?;
+    let output = porcelain(&request.project).await?;
+    in_background(move |_| describe_status(&View::new(request)?, &output)).await
+}
+
+/// The branch and how many files differ from it, such as `main, 3 changed`. Nothing that the
+/// repository configures is run.
+pub async fn git_summary(project: &Path) -> Option<String> {
+    let output = porcelain(project).await?;
+    let mut records = output.split_terminator('\0');
+    let branch = inert(records.next()?.strip_prefix("## ")?.split("...").next()?, 80);
+    Some(match records.count() {
+        0 => format!("{branch}, clean"),
+        many if output.len() >= MAX_OUTPUT_BYTES => format!("{branch}, {many} or more changed"),
+        changed => format!("{branch}, {changed} changed"),
+    })
+}
+
+async fn porcelain(project: &Path) -> Option<String> {
+    let mut status = git(project);
+    switch_off_filters(&mut status, project).await?;
     // Looking into a submodule would start another `git`, under that module's configuration.
     status.args(["status", "--porcelain", "-z", "--branch", "--ignore-submodules=all"]);
     status.args(["--no-renames", "--no-ahead-behind", "--untracked-files=normal"]);
-    let output = output(status).await?;
-    in_background(move |_| describe_status(&View::new(request)?, &output)).await
+    output(status).await
 }
 
 /// The subjects of the latest commits.

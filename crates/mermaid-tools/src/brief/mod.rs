@@ -13,6 +13,7 @@ use std::fs;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::pin::Pin;
 
+pub use git::git_summary;
 use globset::GlobSet;
 use mermaid_core::text::one_line;
 use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};

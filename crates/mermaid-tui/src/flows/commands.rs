@@ -1,5 +1,8 @@
 //! Commands that stand for a prompt, and the help that lists them.
 
+use std::pin::pin;
+
+use futures_util::FutureExt;
 use mermaid_agent::Prompt;
 use mermaid_app::{App, SlashCommand};
 
@@ -28,8 +31,14 @@ impl Flow {
     /// Sends the prompt that `typed` stands for. If it names no command, it may be a sentence that
     /// begins with a path.
     pub(super) async fn expand(&self, typed: Prompt) {
-        let line = typed.text.trim_end();
-        self.tell(match self.app.expand_command(line).await {
+        let line = &typed.text.trim_end().to_owned();
+        // A server's prompt takes as long as the server does, so Esc must be able to stop it.
+        let mut expanding = pin!(self.app.expand_command(line));
+        let expanded = match expanding.as_mut().now_or_never() {
+            Some(expanded) => expanded,
+            None => self.during("Getting the prompt", expanding).await,
+        };
+        self.tell(match expanded {
             Ok(Some(mut prompt)) => {
                 prompt.images.extend(typed.images);
                 Msg::Submit(prompt)

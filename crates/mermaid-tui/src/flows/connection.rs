@@ -27,6 +27,7 @@ impl Connection {
         let opened = app.open(choices).await?;
         let agent = app.agents().into_iter().find(|agent| agent.name == opened.agent);
         let agent = agent.unwrap_or(Profile { name: opened.agent.clone(), ..Profile::default() });
+        let agent = Profile { model: opened.agents_model.clone(), ..agent };
         Ok(Self { opened, agent, session, log: Log::default(), spending: Vec::new() })
     }
 

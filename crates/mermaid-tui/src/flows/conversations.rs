@@ -70,7 +70,7 @@ impl Flow {
 
     async fn open_with_another_model(&mut self, choices: Choices<'static>) -> Outcome {
         let model = Some(ModelChoice::Served(self.choose_model(None, None).await?));
-        let model = self.connect(Choices { model, ..choices }).await?;
+        let model = self.connect(Choices { model, model_is_fallback: true, ..choices }).await?;
         self.keep_as_last_used(model).await
     }
 

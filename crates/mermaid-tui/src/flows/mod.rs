@@ -6,6 +6,7 @@ mod connection;
 mod conversations;
 mod desktop;
 mod jobs;
+mod mcp;
 mod models;
 mod settings;
 
@@ -61,6 +62,9 @@ pub(crate) enum Job {
     ReadAgent(String),
     /// A line that may name a command that stands for a prompt.
     Expand(Prompt),
+    /// A prompt that mentions resources of MCP servers.
+    Attach(Prompt),
+    Mcp,
     Help,
     Jobs(Jobs),
     StopJobs(Jobs),
@@ -150,6 +154,8 @@ impl Flow {
                 self.tell(Msg::AgentMode(name, agent.and_then(|agent| agent.mode)));
             }
             Job::Expand(typed) => self.expand(typed).await,
+            Job::Attach(typed) => self.attach_resources(typed).await?,
+            Job::Mcp => self.manage_mcp().await?,
             Job::Help => self.help().await?,
             Job::Jobs(jobs) => self.manage_jobs(jobs).await?,
             Job::StopJobs(jobs) => jobs::stop_all(&jobs).await,

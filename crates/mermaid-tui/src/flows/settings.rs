@@ -138,7 +138,7 @@ impl Flow {
 
     pub(super) async fn status(&self) -> Outcome {
         let checks = self.during("Checking", self.app.status()).await.checks;
-        let git = self.blocking(App::git_state).await?.unwrap_or("not a repository".into());
+        let git = self.app.git_state().await.unwrap_or("not a repository".into());
         let usage = self.blocking(|_| mermaid_app::own_usage()).await?;
         let health = checks.iter().map(|check| {
             let mark = match check.health {

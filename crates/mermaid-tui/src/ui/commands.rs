@@ -74,6 +74,7 @@ impl Ui {
             Login => self.start(Job::Login(named)),
             CloudSetup => self.start(Job::Login(Some("ollama".into()))),
             Config => self.start(Job::Config),
+            Mcp => self.start(Job::Mcp),
             Status => self.start(Job::Status),
             Sidebar => self.toggle_sidebar(),
             Help => self.start(Job::Help),

@@ -15,6 +15,9 @@ use crate::flows::{Connection, Job};
 impl Ui {
     pub(super) fn submit(&mut self, prompt: Prompt) {
         if self.link == Link::Open {
+            if prompt.attachments.is_empty() && self.app.mentions_resources(&prompt.text) {
+                return self.start(Job::Attach(prompt));
+            }
             if self.turn.is_none() {
                 self.turn = Some(Activity::new("Working", self.now));
                 self.chat.show_sending(&prompt);
@@ -33,6 +36,7 @@ impl Ui {
         // Any other saved conversation has a model and an agent of its own.
         let keeps_model = session.is_none() || session == self.session;
         choices.model = self.status.model.clone().filter(|_| keeps_model).map(ModelChoice::Served);
+        choices.model_is_fallback = self.status.agent.model.is_some();
         choices.reasoning = self.status.reasoning.filter(|_| keeps_model);
         choices.agent = keeps_model.then(|| self.status.agent.name.clone());
         choices.resume = session.map(Resume::Id);
