@@ -56,6 +56,8 @@ pub struct Request {
     pub tools: Arc<[ToolSpec]>,
     /// The conversation so far, whichever models wrote it. The provider adapts it to its own rules.
     pub messages: Vec<Arc<Message>>,
+    /// The reply is to be words and no call, as for a summary. The tools stay, for the cache's sake.
+    pub text_only: bool,
     /// How hard to think. Unset leaves it to the model.
     pub reasoning: Option<ReasoningLevel>,
     /// Unset leaves it to the model.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_stream::{stream, try_stream};
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryFutureExt};
 use mermaid_core::{
     ErrorKind, ModelId, ModelInfo, OnProgress, Provider, ProviderError, ReplyStream, Request,
     Retry, StreamEvent,
@@ -20,8 +20,9 @@ use crate::events::Events;
 use crate::facts::Description;
 use crate::fault::Fault;
 use crate::framing::{self, Body};
+use crate::guide::Steering;
 use crate::protocol::{Protocol, Target};
-use crate::written;
+use crate::{guide, written};
 
 /// How long a server gets to send its usage and end the body, once the reply is whole.
 const GRACE: Duration = Duration::from_secs(2);
@@ -49,24 +50,42 @@ impl Provider for Driver {
 
     async fn prepare(&self, on_progress: &OnProgress<'_>) -> Result<ModelInfo, ProviderError> {
         self.0.description.lock().await.take_if(|it| it.provisional);
-        Ok(self.0.describe(on_progress).await?.info)
+        let known = self.0.describe(on_progress).await?;
+        // One way or the other, every model can.
+        Ok(ModelInfo { tools: true, ..known.info })
     }
 
     fn stream(&self, request: Request) -> ReplyStream {
-        let reply = self.0.clone().reply(request.clone());
-        if self.0.protocol().may_leak_calls() && !request.tools.is_empty() {
-            written::recover(request, reply)
-        } else {
-            reply
-        }
+        let model = self.0.clone();
+        let reply = async move {
+            let known = model.describe(&|_| {}).await?;
+            Ok(if request.tools.is_empty() {
+                model.reply(known, request, None)
+            } else if known.needs_guide() {
+                let id = model.id.clone();
+                let send = move |request, steering| {
+                    model.clone().reply(known.clone(), request, Some(steering))
+                };
+                guide::reply(id, request, Arc::new(send))
+            } else if model.protocol().may_leak_calls() {
+                written::recover(request.clone(), model.reply(known, request, None))
+            } else {
+                model.reply(known, request, None)
+            })
+        };
+        Box::pin(reply.try_flatten_stream())
     }
 }
 
 impl Model {
-    fn reply(self: Arc<Self>, request: Request) -> ReplyStream {
+    fn reply(
+        self: Arc<Self>,
+        known: Description,
+        request: Request,
+        steering: Option<Steering>,
+    ) -> ReplyStream {
         Box::pin(try_stream! {
-            let known = self.describe(&|_| {}).await?;
-            let body = self.encode(&known, request)?;
+            let body = self.encode(&known, request, steering.as_ref())?;
             for attempt in 1.. {
                 let mut events = pin!(self.attempt(body.clone()));
                 let fault = loop {
@@ -108,8 +127,19 @@ impl Model {
         }
     }
 
-    fn encode(&self, known: &Description, request: Request) -> Result<Bytes, ProviderError> {
-        let target = Target { api: &self.api, id: &self.id, info: &known.info, style: known.style };
+    fn encode(
+        &self,
+        known: &Description,
+        request: Request,
+        steering: Option<&Steering>,
+    ) -> Result<Bytes, ProviderError> {
+        let target = Target {
+            api: &self.api,
+            id: &self.id,
+            info: &known.info,
+            style: known.style,
+            steering,
+        };
         self.protocol().encode(&target, &request).map(Bytes::from).map_err(|error| {
             let message = format!("the request cannot be written as JSON: {error}");
             ProviderError::new(ErrorKind::Rejected, message)

@@ -41,6 +41,7 @@ mod facts;
 mod fault;
 mod framing;
 mod gemini;
+mod guide;
 mod history;
 mod http;
 mod key;

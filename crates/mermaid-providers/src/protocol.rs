@@ -16,6 +16,7 @@ use crate::events::Events;
 use crate::facts::{Description, Sampling, Style};
 use crate::fault::Fault;
 use crate::framing::Framing;
+use crate::guide::Steering;
 use crate::tools::Declaration;
 use crate::{ListedModel, anthropic, chat, driver, facts, gemini, ollama, responses};
 
@@ -159,6 +160,8 @@ pub(crate) struct Target<'a> {
     pub id: &'a ModelId,
     pub info: &'a ModelInfo,
     pub style: Style,
+    /// Set for a request in a guided dialogue.
+    pub steering: Option<&'a Steering>,
 }
 
 impl Target<'_> {
@@ -184,6 +187,11 @@ impl Target<'_> {
     /// The output limit that was asked for, within the model's own.
     pub(crate) fn max_tokens(&self, request: &Request) -> Option<u32> {
         request.max_tokens.map(|it| it.min(self.info.max_output.unwrap_or(it)))
+    }
+
+    /// The schema that the reply must fit.
+    pub(crate) fn schema(&self) -> Option<&serde_json::Value> {
+        self.steering?.schema.as_ref()
     }
 
     /// The tools on offer, if the model can call any.

@@ -112,7 +112,7 @@ impl Step<'_> {
         let as_sent = !plan.in_brief
             && self.due_epoch(&ready).is_none()
             && tokens + plan.summary_tokens() < plan.window;
-        let request = self.request_in_epoch();
+        let request = Request { text_only: true, ..self.request_in_epoch() };
         if as_sent {
             let messages = old.iter().cloned().chain([summary::as_message(ask)]).collect();
             self.stream(&ready, Request { messages, ..request }, tokens);

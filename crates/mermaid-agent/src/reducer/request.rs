@@ -39,6 +39,7 @@ impl Step<'_> {
             system: history.system.clone(),
             tools: history.tools(),
             messages: Vec::new(),
+            text_only: false,
             reasoning: settings.reasoning,
             temperature: settings.temperature,
             max_tokens: settings.max_tokens,

@@ -30,6 +30,9 @@ pub(super) fn encode(target: &Target, request: &Request) -> serde_json::Result<V
         max_tokens: limit.filter(|_| !wants_completion_limit),
         max_completion_tokens: limit.filter(|_| wants_completion_limit),
         reasoning: target.reasoning(request).and_then(|level| reasoning(endpoint, level)),
+        response_format: target.schema().filter(|_| !endpoint.is_hosted()).map(|schema| {
+            json!({"type": "json_schema", "json_schema": {"name": "action", "schema": schema}})
+        }),
         tools: declarations(target, request),
         messages: system.into_iter().chain(turns.iter().map(|it| message(it, quirks))).collect(),
     })
@@ -107,6 +110,9 @@ struct Body<'a> {
     max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_completion_tokens: Option<u32>,
+    /// Local servers hold a reply to it. Hosted ones refuse it for the models that would need it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
     #[serde(flatten)]
     reasoning: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

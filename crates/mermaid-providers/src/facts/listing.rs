@@ -116,7 +116,7 @@ impl Entry {
     }
 
     /// Puts what the server tells in place of what was assumed.
-    pub(super) fn amend(&self, Description { info, style, .. }: &mut Description) {
+    pub(super) fn amend(&self, Description { info, style, parameters, .. }: &mut Description) {
         info.context_window = self.tokens(WINDOW).unwrap_or(info.context_window);
         // Elsewhere than beside Anthropic's name for the window, `max_tokens` is the window.
         let anthropics = self.tokens(&["/max_input_tokens"]).and(self.tokens(&["/max_tokens"]));
@@ -124,6 +124,7 @@ impl Entry {
         info.tools = self.tools().unwrap_or(info.tools);
         info.vision = self.vision().unwrap_or(info.vision);
         info.price = self.price();
+        *parameters = self.find(&["/meta/n_params"], Value::as_u64);
         if let Some(told) = self.thinking() {
             (info.reasoning, *style) = told;
         } else if self.reasons() == Some(false) {

@@ -15,6 +15,9 @@ use listing::Entry;
 const HOSTED_WINDOW: u32 = 128_000;
 const LOCAL_WINDOW: u32 = 32_768;
 
+/// Below this many weights, a model that has tools rarely gets a call right.
+const TINY: u64 = 2_000_000_000;
+
 /// Keeps what hosted servers said of their models, so that the next run need not ask. It may forget
 /// an entry whenever it likes, and should do so after a day or so.
 pub trait FactCache: Send + Sync {
@@ -30,6 +33,8 @@ pub trait FactCache: Send + Sync {
 pub(crate) struct Description {
     pub info: ModelInfo,
     pub style: Style,
+    /// How many weights it has, if the server says.
+    pub parameters: Option<u64>,
     surcharge: Option<Surcharge>,
     /// The server was too busy to tell, so it is worth asking again.
     pub provisional: bool,
@@ -71,7 +76,15 @@ impl Style {
 
 impl Description {
     pub(crate) fn new(info: ModelInfo) -> Self {
-        Self { info, style: Style::PLAIN, surcharge: None, provisional: false }
+        Self { info, style: Style::PLAIN, parameters: None, surcharge: None, provisional: false }
+    }
+
+    /// Whether it does better in a [dialogue](crate::guide) than by calling tools. The small models
+    /// that reason were trained on tools.
+    pub(crate) fn needs_guide(&self) -> bool {
+        let is_tiny =
+            self.parameters.is_some_and(|count| count < TINY) && self.info.reasoning.is_empty();
+        !self.info.tools || is_tiny
     }
 
     /// What `usage` costs in dollars, if the price is known.

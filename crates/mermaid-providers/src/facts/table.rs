@@ -71,7 +71,7 @@ impl Row {
             price,
             ..ModelInfo::new(window)
         };
-        Description { info, style, surcharge, provisional: false }
+        Description { info, style, surcharge, parameters: None, provisional: false }
     }
 }
 

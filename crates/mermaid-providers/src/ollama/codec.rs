@@ -24,11 +24,13 @@ pub(super) fn encode(target: &Target, request: &Request) -> serde_json::Result<V
         truncate: false,
         shift: false,
         think: target.reasoning(request).map(|level| think(level, &target.info.reasoning)),
+        format: target.schema(),
         options: Options {
             num_ctx: is_loaded_here.then_some(target.info.context_window),
             num_gpu: target.api.endpoint.ollama.num_gpu.filter(|_| is_loaded_here),
             num_predict: request.max_tokens,
             temperature: request.temperature,
+            repeat_penalty: target.steering.map(|_| 1.0),
         },
         tools: declarations(target, request),
         messages: system.into_iter().chain(turns.iter().map(|it| message(it, target))).collect(),
@@ -82,6 +84,8 @@ struct Body<'a> {
     shift: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     think: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<&'a Value>,
     options: Options,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Function<'a, Declaration<'a>>>,
@@ -98,6 +102,9 @@ struct Options {
     num_predict: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<f64>,
+    /// The default pushes a model away from the very text that it is asked to copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeat_penalty: Option<f64>,
 }
 
 #[derive(Default, Serialize)]

@@ -37,7 +37,7 @@ impl Protocol for Native {
         model: &str,
         on_progress: &OnProgress<'_>,
     ) -> Result<Description, Fault> {
-        models::ready(api, model, on_progress).await.map(Description::new)
+        models::ready(api, model, on_progress).await
     }
 
     fn may_leak_calls(&self) -> bool {

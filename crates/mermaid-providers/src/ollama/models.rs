@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{cloud, server, start, window};
 use crate::ListedModel;
 use crate::api::{self, Api, LIST_DEADLINE};
+use crate::facts::Description;
 use crate::fault::Fault;
 use crate::vendor::ON_OR_OFF;
 
@@ -18,7 +19,7 @@ pub(super) async fn ready(
     api: &Api,
     model: &str,
     on_progress: &OnProgress<'_>,
-) -> Result<ModelInfo, Fault> {
+) -> Result<Description, Fault> {
     let card = match api.endpoint.is_ollama_cloud() {
         true => cloud_card(api, model).await?,
         false => installed_card(api, model, on_progress).await?,
@@ -29,14 +30,16 @@ pub(super) async fn ready(
         return Err(ProviderError::new(ErrorKind::Config, message).into());
     }
     let is_cloud = cloud::runs_there(api, model) || card.0["remote_host"].is_string();
-    Ok(ModelInfo {
+    let mut known = Description::new(ModelInfo {
         context_window: window::choose(&api.endpoint, &card, is_cloud),
         max_output: None,
         tools: card.can("tools").unwrap_or(true),
         vision: card.can("vision").unwrap_or(false),
         reasoning: card.reasoning(),
         price: (!is_cloud).then_some(Price::FREE),
-    })
+    });
+    known.parameters = card.0["model_info"]["general.parameter_count"].as_u64();
+    Ok(known)
 }
 
 async fn installed_card(
