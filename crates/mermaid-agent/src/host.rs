@@ -95,9 +95,9 @@ pub struct Briefing {
     /// What goes with the prompt, such as the date.
     pub notes: Vec<Note>,
     /// Notes that take time to work out. Each goes with the first request that it is ready for,
-    /// and the turn waits 40 ms for them.
+    /// and the turn waits 70 ms for them.
     pub slow_notes: Vec<BoxFuture<'static, Option<Note>>>,
-    /// Like those, but the turn does not wait for them.
+    /// Like those, but the turn does not wait for them, and they end with it.
     pub late_notes: Vec<BoxFuture<'static, Option<Note>>>,
     /// What the user should know. A conversation shows each one once.
     pub notices: Vec<String>,

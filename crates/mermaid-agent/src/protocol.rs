@@ -44,6 +44,8 @@ pub enum Op {
         /// What the summary should dwell on.
         focus: Option<String>,
     },
+    /// The user has begun to type, so a local server may load the model and read the fixed prompt.
+    Warm,
     /// Asks what fills the model's window. Between turns, that is a short turn of its own.
     Context,
     /// Sets how hard the model thinks from the next request on.
@@ -93,6 +95,10 @@ pub struct Prompt {
     /// Text to go with it, such as the files that it mentions. Each is cut to fit the window.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<String>,
+    /// Whether some of the text is not the user's own, as piped input is. Its URLs are then trusted
+    /// no further than a search's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_foreign_text: bool,
 }
 
 impl<T: Into<String>> From<T> for Prompt {

@@ -10,7 +10,7 @@ pub struct Settings {
     /// that a resumed conversation had.
     pub agent: Option<String>,
     /// A line of shell that must pass before a turn is done. The model gets its failures, up to
-    /// five tries. When attended, a turn that changed nothing is not checked.
+    /// five tries. A read-only turn is not checked, nor an attended one that changed nothing.
     pub check: Option<String>,
     /// How hard the model should think.
     pub reasoning: Option<ReasoningLevel>,

@@ -1,6 +1,6 @@
 //! What a tool call would touch, and how it is held in.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -80,6 +80,14 @@ impl Intent {
     /// A call that touches nothing, so it never needs approval.
     pub fn harmless(subject: impl Into<String>) -> Self {
         Self { subject: subject.into(), access: Vec::new(), diff: None, on_behalf_of: None }
+    }
+
+    /// The files and folders that it names.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.access.iter().filter_map(|access| match access {
+            Access::Read(path) | Access::Write(path) | Access::Delete(path) => Some(path.as_path()),
+            _ => None,
+        })
     }
 
     /// Whether it changes nothing, so that it may run beside other such calls.

@@ -22,6 +22,9 @@ pub struct ToolContext {
     pub confinement: Confinement,
     /// Globs over real paths, in any letter case, that a tool which reads a whole folder must pass over.
     pub unreadable: Vec<String>,
+    /// The real paths that the call was permitted to touch. A tool must refuse if its arguments have
+    /// come to lead elsewhere. Empty before the call is judged.
+    pub permitted: Vec<PathBuf>,
     /// What the conversation has seen and changed so far.
     pub ledger: Arc<Ledger>,
     /// Whoever is watching the call.
@@ -37,6 +40,7 @@ impl ToolContext {
             output_cap: 32 * 1024,
             confinement: Confinement::None,
             unreadable: Vec::new(),
+            permitted: Vec::new(),
             ledger: Arc::default(),
             supervisor: Arc::new(Unattended),
         }
@@ -55,7 +59,8 @@ pub trait Supervisor: Send + Sync {
         false
     }
 
-    /// Tells the model something with its next request, such as that a job has ended. This works
+    /// Tells the model something with its next request, such as that a job has ended. The user
+    /// sees its first line. This works
     /// after the call is over too, and never blocks.
     fn tell(&self, _news: String, _facts: Vec<Fact>) {}
 

@@ -46,7 +46,7 @@ pub struct Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UrlSource {
-    /// A web search found it.
+    /// A web search found it, or it was in text that the user passed on.
     Search,
     /// The user wrote it.
     User,

@@ -20,6 +20,12 @@ pub trait Provider: Send + Sync {
     /// missing model is fetched. It is called before every turn, so a success should be remembered.
     async fn prepare(&self, on_progress: &OnProgress<'_>) -> Result<ModelInfo, ProviderError>;
 
+    /// Whether the model is on the user's own server and ready to load, so that a request which
+    /// only warms its cache costs nothing and fetches nothing.
+    async fn is_at_hand(&self) -> bool {
+        false
+    }
+
     /// Asks for one reply. The stream closes with [`StreamEvent::End`] or with an error, and
     /// dropping it cancels the request.
     fn stream(&self, request: Request) -> ReplyStream;

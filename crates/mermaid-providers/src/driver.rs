@@ -22,7 +22,7 @@ use crate::fault::Fault;
 use crate::framing::{self, Body};
 use crate::guide::Steering;
 use crate::protocol::{Protocol, Target};
-use crate::{guide, written};
+use crate::{guide, ollama, written};
 
 /// How long a server gets to send its usage and end the body, once the reply is whole.
 const GRACE: Duration = Duration::from_secs(2);
@@ -55,19 +55,27 @@ impl Provider for Driver {
         Ok(ModelInfo { tools: true, ..known.info })
     }
 
+    async fn is_at_hand(&self) -> bool {
+        let Model { api, id, .. } = &*self.0;
+        match api.endpoint.name.as_str() {
+            "ollama" => ollama::is_installed(api, &id.name).await,
+            name => name == "llamacpp",
+        }
+    }
+
     fn stream(&self, request: Request) -> ReplyStream {
         let model = self.0.clone();
         let reply = async move {
             let known = model.describe(&|_| {}).await?;
             Ok(if request.tools.is_empty() {
                 model.reply(known, request, None)
-            } else if known.needs_guide() {
+            } else if known.needs_guide(&model.api.endpoint) {
                 let id = model.id.clone();
                 let send = move |request, steering| {
                     model.clone().reply(known.clone(), request, Some(steering))
                 };
                 guide::reply(id, request, Arc::new(send))
-            } else if model.protocol().may_leak_calls() {
+            } else if model.protocol().serves_open_models() {
                 written::recover(request.clone(), model.reply(known, request, None))
             } else {
                 model.reply(known, request, None)

@@ -35,6 +35,9 @@ pub struct Endpoint {
     pub context_window: Option<u32>,
     /// Whether its models see images, in place of what the server says.
     pub vision: Option<bool>,
+    /// Whether to lead its models through a plain dialogue in place of tool calls. Unset does so
+    /// for those that lack tools or are very small.
+    pub guided: Option<bool>,
     /// Used only with [`Compat::Ollama`].
     pub ollama: OllamaOptions,
     /// Where to keep what a hosted server says of its models.
@@ -113,6 +116,7 @@ impl Endpoint {
             headers: Vec::new(),
             context_window: None,
             vision: None,
+            guided: None,
             ollama: OllamaOptions::default(),
             facts: None,
             vendor: None,

@@ -126,8 +126,9 @@ pub(crate) trait Protocol: Sync {
         facts::describe(api, model).await
     }
 
-    /// Whether its servers read calls out of an open model's text, and so may miss some.
-    fn may_leak_calls(&self) -> bool {
+    /// Whether its servers read calls out of a model's text, and so may miss some, and can hold
+    /// that text to a schema.
+    fn serves_open_models(&self) -> bool {
         false
     }
 

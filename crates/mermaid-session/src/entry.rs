@@ -80,6 +80,14 @@ pub struct Epoch {
     pub tools: Arc<[ToolSpec]>,
 }
 
+impl Epoch {
+    /// The system prompt with its standing notes.
+    pub fn whole_system(&self) -> Arc<str> {
+        let standing = self.standing.iter().map(|note| note.text.as_str());
+        standing.fold(self.system.to_string(), |system, text| system + "\n\n" + text).into()
+    }
+}
+
 /// A summary that has taken the place of the first messages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Compaction {

@@ -75,12 +75,19 @@ impl ModelServer {
         requests.filter(|it| Protocol::at(&it.path).is_some()).map(|it| it.json()).collect()
     }
 
-    /// The text of each tool result in the latest request.
+    /// The text of each tool result in the latest request, less the notes on git's state, which go
+    /// with whichever result they are ready for.
     pub fn tool_results(&self) -> Vec<String> {
         let mut requests = self.requests().into_iter().rev();
         let latest = requests.find_map(|it| Some((Protocol::at(&it.path)?, it.json())));
         let (protocol, body) = latest.expect("a request was made");
-        protocol.tool_results(&body).iter().map(|it| it.as_str().expect("text").into()).collect()
+        let is_on_git =
+            |note: &&str| note.starts_with("Git (") || note.starts_with("Latest commits");
+        let without_git = |result: &Value| {
+            let pieces = result.as_str().expect("text").split("\n\n<note>");
+            pieces.filter(|piece| !is_on_git(piece)).collect::<Vec<_>>().join("\n\n<note>")
+        };
+        protocol.tool_results(&body).iter().map(without_git).collect()
     }
 }
 

@@ -1,10 +1,9 @@
 //! The `create_directory` tool.
 
-use std::fs;
-
 use mermaid_core::{Access, Fact, Intent, Output, Tool, ToolContext, ToolError, async_trait};
 
 use crate::blocking::blocking;
+use crate::file::create_folders;
 use crate::place::Place;
 
 /// Creates a folder, and any that are missing above it.
@@ -33,7 +32,7 @@ impl Tool for CreateDirectory {
             if place.real.is_dir() {
                 return Ok(Output::text(format!("The folder {place} already exists.")));
             }
-            fs::create_dir_all(&place.real).map_err(|error| place.cannot("create", error))?;
+            create_folders(&place.real).map_err(|error| place.cannot("create", error))?;
             let output = Output::text(format!("Created the folder {place}."));
             Ok(output.with_fact(Fact::Changed(mermaid_core::Change {
                 path: place.real,

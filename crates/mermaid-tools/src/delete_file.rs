@@ -64,7 +64,9 @@ fn delete(place: &Place, context: &ToolContext) -> Result<Output, ToolError> {
     let before = file.as_ref().map(TextFile::hash).or_else(|| hash_at(path).ok().flatten());
     // Windows takes a link to a folder for a folder.
     let is_folder = path.is_dir() && (cfg!(windows) || !path.is_symlink());
-    let removed = if is_folder { fs::remove_dir(path) } else { fs::remove_file(path) };
+    let removed = file::Pinned::new(path).and_then(|it| {
+        if is_folder { fs::remove_dir(&it.path) } else { fs::remove_file(&it.path) }
+    });
     removed.map_err(|error| match error.kind() {
         io::ErrorKind::DirectoryNotEmpty => {
             place.cannot("delete", "the folder is not empty. Delete what is in it first")

@@ -24,18 +24,28 @@ pub(crate) struct Place {
 impl Place {
     /// Where `path` leads.
     pub(crate) fn of(path: &str, context: &ToolContext) -> Result<Self, ToolError> {
-        Self::resolve(&absolute(path, context)?, context)
+        Self::resolve(&absolute(path, context)?, context)?.permitted(context)
     }
 
     /// The same, except that a link at the end of `path` stands for itself.
     pub(crate) fn of_entry(path: &str, context: &ToolContext) -> Result<Self, ToolError> {
         let path = absolute(path, context)?;
         let Some((parent, name)) = path.parent().zip(path.file_name()) else {
-            return Self::resolve(&path, context);
+            return Self::resolve(&path, context)?.permitted(context);
         };
         let mut place = Self::resolve(parent, context)?;
         place.real.push(name);
-        if place.real.is_symlink() { Ok(place) } else { Self::resolve(&place.real, context) }
+        let place =
+            if place.real.is_symlink() { place } else { Self::resolve(&place.real, context)? };
+        place.permitted(context)
+    }
+
+    /// A job or a subagent may have changed a link since the call was judged.
+    fn permitted(self, context: &ToolContext) -> Result<Self, ToolError> {
+        if context.permitted.is_empty() || context.permitted.contains(&self.real) {
+            return Ok(self);
+        }
+        Err(ToolError::new("Nothing was done: the path now leads somewhere else. Call again."))
     }
 
     fn resolve(path: &Path, context: &ToolContext) -> Result<Self, ToolError> {

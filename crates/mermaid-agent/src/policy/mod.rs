@@ -42,6 +42,12 @@ const OFFERED_AT_TIMES: [&str; 14] = [
     "press_key",
 ];
 
+/// Whether `pattern` stands for one of `tools`, or for one that there could be.
+pub(crate) fn names_a_tool(pattern: &str, tools: &[ToolSpec]) -> bool {
+    let mut names = tools.iter().map(|tool| tool.name.as_str()).chain(OFFERED_AT_TIMES);
+    names.any(|name| stands_for(pattern, name) || stands_for(name, pattern))
+}
+
 /// What an agent may do without asking.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Permissions {
@@ -168,15 +174,11 @@ impl Policy {
         &'a self,
         tools: &'a [ToolSpec],
     ) -> impl Iterator<Item = &'a Rule> {
-        let names = [NETWORK, DESKTOP, commands::OUTSIDE, paths::READ, paths::WRITE]
-            .into_iter()
-            .chain(tools.iter().map(|it| it.name.as_str()));
-        self.permissions.deny.iter().filter(move |rule| {
-            !names
-                .clone()
-                .chain(OFFERED_AT_TIMES)
-                .any(|it| rule.names(it) || stands_for(it, &rule.name))
-        })
+        let kinds = [NETWORK, DESKTOP, commands::OUTSIDE, paths::READ, paths::WRITE];
+        let is_idle = move |rule: &&Rule| {
+            !kinds.iter().any(|kind| rule.names(kind)) && !names_a_tool(&rule.name, tools)
+        };
+        self.permissions.deny.iter().filter(is_idle)
     }
 
     fn mode(&self) -> Mode {

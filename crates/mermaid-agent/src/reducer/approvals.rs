@@ -5,7 +5,7 @@ use mermaid_core::{Access, Intent, Sandboxing};
 use super::batch::{Batch, Pass, Stage};
 use super::state::{Next, Phase};
 use super::{Cmd, Invocation, Post, Step, Word};
-use crate::policy::{Concern, NETWORK, Verdict};
+use crate::policy::{Concern, NETWORK, SHELL, Verdict};
 use crate::{Approval, ApprovalId, Decision, EventKind, Mode, Rule};
 
 const ACCEPT_IT: &str = "Do not try to get around this; do what you can without it.";
@@ -35,7 +35,7 @@ impl Step<'_> {
         invocation: Invocation,
         intent: Intent,
     ) {
-        let is_withheld = |tool: &&String| !self.lasting.profile.gets(tool);
+        let is_withheld = |tool: &&String| !self.lasting.profiles().all(|it| it.gets(tool));
         if let Some(tool) = intent.on_behalf_of.as_ref().filter(is_withheld) {
             return self.reject(batch, index, format!("Not run: this agent does not get {tool}."));
         }
@@ -99,17 +99,22 @@ impl Step<'_> {
     ) -> Next {
         let subject = match &access {
             Access::Host { name: host, .. } | Access::Fetch { host, .. } => host.clone(),
+            Access::Command { line, .. } => line.clone(),
             _ => String::new(),
         };
-        let is_a_command = matches!(access, Access::Host { .. });
+        // The rule that let a call start says nothing about the commands and hosts that it wants now.
+        let kind = match access {
+            Access::Host { .. } => Some(NETWORK),
+            Access::Command { .. } => Some(SHELL),
+            _ => None,
+        };
         let intent = Intent::new(subject, access);
         // Only a call that is still running can wait for the user.
         let running = match &mut phase {
             Some(Phase::Calling(batch)) => batch.running(&call_id).map(|tool| (tool, batch)),
             _ => None,
         };
-        // The rule that let a command start says nothing about what it wants now.
-        let name = running.as_ref().filter(|_| !is_a_command).map_or(NETWORK, |(tool, _)| tool);
+        let name = kind.or(running.as_ref().map(|(tool, _)| tool.as_str())).unwrap_or(NETWORK);
         let verdict = self.shared.policy.judge_within(&self.lasting.limits(), name, &intent);
         let granted = match (verdict, running) {
             (Verdict::Allow, _) => true,

@@ -13,11 +13,13 @@ use mermaid_session::{Entry, Shown};
 use super::approvals::Question;
 use super::slips::Repetition;
 use super::state::{Ending, Next, Phase, Ready};
-use super::{CallOutcome, Cmd, Invocation, Job, Step, repair, topic};
+use super::{CallOutcome, Cmd, Invocation, Job, Step, repair, topic, trim};
 use crate::{AgentId, EventKind, Status};
 
 const CUT_OFF: &str = "Not run: the output limit cut the arguments short. Send less at once; \
 write a long file in several steps.";
+const COPIED: &str = "Not run: that text only marks what was left out of your history. Write the real \
+text.";
 const REPEATING: &str = "You keep making this call and getting this result. Do something \
 different, or give your final answer.";
 
@@ -121,12 +123,7 @@ impl Step<'_> {
                     (self.shared.tally.blocked, self.shared.tally.acted) = (None, true);
                 }
                 self.watch_for_loop(&mut batch, index, &mut result, changed);
-                self.finish(
-                    &mut batch.slots[index],
-                    result,
-                    facts,
-                    Shown { diff, ..Shown::default() },
-                );
+                self.finish(&mut batch, index, result, facts, Shown { diff, ..Shown::default() });
             }
             _ => {}
         }
@@ -142,11 +139,12 @@ impl Step<'_> {
     /// Starts whatever can start, and moves on once every call has its result.
     pub(super) fn advance(&mut self, mut batch: Batch) -> Next {
         self.start_calls(&mut batch);
-        if let Some(ending) = &batch.ending {
-            for slot in &mut batch.slots {
-                if !matches!(slot.stage, Stage::Running { .. } | Stage::Done) {
-                    let result = ToolResult::failure(&slot.call, why_not_run(ending));
-                    self.finish(slot, result, Vec::new(), Shown::default());
+        if let Some(reason) = batch.ending.as_ref().map(why_not_run) {
+            for index in 0..batch.slots.len() {
+                let Slot { call, stage } = &batch.slots[index];
+                if !matches!(stage, Stage::Running { .. } | Stage::Done) {
+                    let result = ToolResult::failure(call, reason);
+                    self.finish(&mut batch, index, result, Vec::new(), Shown::default());
                 }
             }
         }
@@ -170,6 +168,7 @@ impl Step<'_> {
                 Stage::Done => {}
                 Stage::Running { only_reads: true, .. } => reading = true,
                 Stage::CutOff => self.reject(batch, index, CUT_OFF),
+                Stage::Waiting if trim::copies_stand_in(call) => self.reject(batch, index, COPIED),
                 Stage::Waiting => match repair::resolve(call, &self.lasting.history.tools()) {
                     Err(fault) => self.reject(batch, index, fault),
                     Ok(invocation) => {
@@ -226,23 +225,31 @@ impl Step<'_> {
     pub(super) fn reject(&mut self, batch: &mut Batch, index: usize, reason: impl Into<String>) {
         let mut result = ToolResult::failure(&batch.slots[index].call, reason);
         self.watch_for_loop(batch, index, &mut result, false);
-        self.finish(&mut batch.slots[index], result, Vec::new(), Shown::default());
+        self.finish(batch, index, result, Vec::new(), Shown::default());
     }
 
     /// The only way for a call to end, so that each has exactly one result.
     pub(super) fn finish(
         &mut self,
-        slot: &mut Slot,
+        batch: &mut Batch,
+        index: usize,
         result: ToolResult,
-        facts: Vec<Fact>,
+        mut facts: Vec<Fact>,
         shown: Shown,
     ) {
+        let slot = &mut batch.slots[index];
         let subject = match std::mem::replace(&mut slot.stage, Stage::Done) {
             Stage::Running { subject, .. } => Some(subject),
             _ => None,
         };
         let (diff, shown) = (shown.diff.clone(), Shown { subject, ..shown });
-        self.log(Entry::Message { message: Arc::new(Message::Tool(result.clone())), facts, shown });
+        let mut told = result.clone();
+        if batch.ending.is_none() && batch.slots.iter().all(|slot| slot.stage == Stage::Done) {
+            let (notes, news) = self.take_notes(&batch.ready);
+            told.parts.extend(notes);
+            facts.extend(news);
+        }
+        self.log(Entry::Message { message: Arc::new(Message::Tool(told)), facts, shown });
         self.emit(EventKind::ToolFinished { result, diff });
     }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use mermaid_core::{Note, Part};
+use mermaid_core::{Access, Note, Part, Sandboxing};
 use serde_json::json;
 
 use super::state::{Check, Ending, Next, Phase, Ready};
 use super::{CallOutcome, Cmd, Invocation, Job, Step, topic};
-use crate::policy::SHELL;
-use crate::{EventKind, Status};
+use crate::policy::{SHELL, Verdict};
+use crate::{EventKind, Mode, Status};
 
 const TRIES: u32 = 5;
 const SECONDS: u32 = 3600;
@@ -20,6 +20,7 @@ impl Step<'_> {
         let is_due = self.is_main()
             && settings.check.is_some()
             && !settings.no_execute
+            && self.mode() != Mode::ReadOnly
             && (self.shared.tally.acted || !settings.attended);
         if !is_due {
             return Ending::DONE.into();
@@ -39,6 +40,17 @@ impl Step<'_> {
             // The user gave the command, so it needs no approval. The model wrote what it runs, so
             // it is held in like any other.
             (CallOutcome::Inspected(intent), Check::Inspecting) => {
+                let is_unconfined = |it: &Access| {
+                    matches!(it, Access::Command { sandbox: Sandboxing::Unavailable(_), .. })
+                };
+                if intent.access.iter().any(is_unconfined)
+                    && self.shared.policy.judge(SHELL, &intent) != Verdict::Allow
+                {
+                    let error = format!(
+                        "the check was not run, since no sandbox works here: allow it with the rule {SHELL}({command})"
+                    );
+                    return Next::stop(Status::Blocked, error);
+                }
                 let confinement =
                     self.shared.policy.confinement(&self.lasting.limits(), &intent.access);
                 self.emit(EventKind::CheckStarted { command });

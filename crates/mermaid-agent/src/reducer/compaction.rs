@@ -72,6 +72,17 @@ impl Step<'_> {
                 replaced = replaced.min(index);
             }
         }
+        self.plan(history, replaced, window, worth)
+    }
+
+    /// Plans to sum up results that the model has yet to read as well, as a last resort.
+    pub(super) fn plan_whole_summary(&self, window: u64) -> Option<Plan> {
+        let history = &self.lasting.history;
+        let has_unread = history.unread_from() < history.messages.len();
+        self.plan(history, history.messages.len(), window, 0).filter(|_| has_unread)
+    }
+
+    fn plan(&self, history: &History, replaced: usize, window: u64, worth: u64) -> Option<Plan> {
         let plan = Plan {
             replaced,
             tokens_left: 0,
@@ -143,6 +154,11 @@ impl Step<'_> {
             Ok(StreamEvent::Retry(retry)) => self.start_over(reply, retry),
             Ok(StreamEvent::End(StopReason::Refusal)) => {
                 return self.try_again(work, "it declined");
+            }
+            Ok(StreamEvent::End(StopReason::Length))
+                if reply.text.len() < size::bytes(work.plan.summary_tokens() / 2) =>
+            {
+                return self.try_again(work, "the output limit cut it short");
             }
             Ok(StreamEvent::End(_)) => return self.on_summary_end(work),
             Ok(_) => {}

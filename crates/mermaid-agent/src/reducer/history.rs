@@ -100,9 +100,7 @@ impl History {
         self.notes.retain(|topic, _| !topics.contains(topic));
         self.notes.extend(epoch.standing.iter().map(|it| (it.topic.clone(), it.text.clone())));
 
-        let texts = epoch.standing.iter().map(|note| note.text.as_str());
-        self.system =
-            [&*epoch.system].into_iter().chain(texts).collect::<Vec<_>>().join("\n\n").into();
+        self.system = epoch.whole_system();
         self.epoch = Some(epoch);
         self.trim(&Trim::Reasoning);
     }

@@ -42,7 +42,12 @@ pub enum Input {
     /// The host found these files named in the prompt that follows.
     Named(Vec<NamedFile>),
     /// One of the host's slow notes is ready.
-    Note(Note),
+    Note {
+        /// The note.
+        note: Note,
+        /// The [`Ticket::turn`] that it is true of, unless it holds for later ones too.
+        turn: Option<u32>,
+    },
     /// A call, or a process that it left running, has something to tell the model.
     News {
         /// What the model reads.
@@ -147,6 +152,8 @@ pub enum Cmd {
         /// What to get ready.
         wish: Wish,
     },
+    /// Get a local model going before the first turn. Nothing comes of it.
+    Warm(Wish),
     /// Write this text to the scratch folder, unless it is there already.
     Keep {
         /// The file's name, which follows from the text.
@@ -204,6 +211,8 @@ pub struct Wish {
     pub model: ModelId,
     /// Whether to use `model` even so.
     pub overrides_agent: bool,
+    /// For a subagent, the agent that started it, whose limits bind it too.
+    pub parent: Option<Profile>,
     /// Whether the conversation begins with this turn.
     pub is_first: bool,
     /// See [`ToolContext::unreadable`](mermaid_core::ToolContext::unreadable).

@@ -40,6 +40,10 @@ impl Step<'_> {
             Op::SetAgent { name } => {
                 (self.lasting.agent, self.lasting.model_overrides) = (name, false);
             }
+            Op::Warm if phase.is_none() && self.lasting.history.messages.is_empty() => {
+                self.cmds.push(Cmd::Warm(self.wish()));
+            }
+            Op::Warm => {}
             Op::RefreshTools => self.lasting.takes_new_tools = true,
             Op::SetReasoning { level } => self.shared.settings.reasoning = level,
             Op::SetMode { mode } => self.shared.policy.permissions.mode = mode,

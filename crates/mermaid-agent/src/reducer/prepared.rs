@@ -6,23 +6,27 @@ use mermaid_session::Entry;
 use super::room::WIDER_WINDOW;
 use super::state::{Ending, Errand, Next, Phase, Ready};
 use super::{Cmd, Prepared, Step, Wish, size};
-use crate::policy::READ_FILE;
-use crate::{EventKind, Mode, Status};
+use crate::policy::{READ_FILE, names_a_tool};
+use crate::{EventKind, Mode, Profile, Status};
 
 const CRASHED: &str = "Mermaid stopped before this call finished, so it may have run in part. \
 Check before you repeat it.";
 
 impl Step<'_> {
     pub(super) fn prepare(&mut self) -> Next {
-        let wish = Wish {
+        self.cmds.push(Cmd::Prepare { ticket: self.turn.ticket, wish: self.wish() });
+        Phase::Preparing.into()
+    }
+
+    pub(super) fn wish(&self) -> Wish {
+        Wish {
             agent: self.lasting.agent.clone(),
             model: self.lasting.model.clone(),
             overrides_agent: self.lasting.model_overrides,
+            parent: self.lasting.caller.as_ref().map(|caller| caller.profile.clone()),
             is_first: self.lasting.history.messages.is_empty(),
             unreadable: self.shared.policy.unreadable(READ_FILE),
-        };
-        self.cmds.push(Cmd::Prepare { ticket: self.turn.ticket, wish });
-        Phase::Preparing.into()
+        }
     }
 
     pub(super) fn on_prepared(&mut self, prepared: Prepared) -> Next {
@@ -91,11 +95,17 @@ impl Step<'_> {
         // Where tools are held back, a rule for one of them is not misspelt.
         let has_all = self.is_main() && self.lasting.profile.tools.is_none();
         let idle = self.shared.policy.idle_denials(&epoch.tools).filter(|_| has_all);
-        idle.map(|rule| {
+        let idle = idle.map(|rule| {
             format!(
                 "the deny rule {rule} does nothing, since no tool has that name: check its spelling"
             )
-        })
+        });
+        let Profile { name, tools, .. } = &self.lasting.profile;
+        let unknown =
+            tools.iter().flatten().filter(|it| self.is_main() && !names_a_tool(it, &epoch.tools));
+        idle.chain(
+            unknown.map(|tool| format!("the agent {name} lists {tool}, but no tool has that name")),
+        )
         .collect()
     }
 

@@ -3,9 +3,9 @@
 use mermaid_core::{ErrorKind, Message, ProviderError, Reply, Retry, StopReason, StreamEvent};
 use mermaid_session::{Entry, Trim};
 
-use super::Step;
 use super::slips::announces_a_step;
 use super::state::{Draft, Ending, Next, Phase, Ready};
+use super::{Step, size};
 use crate::{EventKind, Status};
 
 const CUT_OFF: &str = "the answer was cut off by the output limit or the end of the model's \
@@ -22,6 +22,9 @@ impl Step<'_> {
             StreamEvent::Reasoning(delta) if !delta.is_empty() => {
                 reply.reasoning += &delta;
                 self.emit(EventKind::Reasoning { delta });
+                if runs_away(&draft.ready, reply) {
+                    return self.hurry(draft);
+                }
             }
             StreamEvent::Call(call) => reply.calls.push(call),
             StreamEvent::Native(native) => reply.native = Some(native),
@@ -31,6 +34,16 @@ impl Step<'_> {
             _ => {}
         }
         Phase::Streaming(draft).into()
+    }
+
+    fn hurry(&mut self, Draft { ready, reply }: Draft) -> Next {
+        if std::mem::replace(&mut self.turn.is_hurried, true) {
+            let error = format!("{} keeps reasoning without end: try another model", reply.model);
+            return Next::stop(Status::Limit, error);
+        }
+        self.notice("the model's reasoning filled half its window, so it is asked to act without");
+        self.nudge("You have thought long enough. Call a tool or give your answer now.");
+        self.request(ready)
     }
 
     pub(super) fn start_over(&mut self, reply: &mut Reply, retry: Retry) {
@@ -165,4 +178,9 @@ impl Step<'_> {
             self.emit(EventKind::Usage(usage));
         }
     }
+}
+
+/// A hosted model has its provider's budget for reasoning. A local one can go round for ever.
+fn runs_away(ready: &Ready, reply: &Reply) -> bool {
+    ready.is_local() && reply.reasoning.len() > size::bytes(ready.window() / 2)
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use mermaid_core::{Access, Fact, Intent, Message, Note, Part, Reply, Request, UrlSource};
+use mermaid_core::{
+    Access, Fact, Intent, Message, Note, Part, ReasoningLevel, Reply, Request, UrlSource,
+};
 use mermaid_session::{Entry, Shown};
 
 use super::room::Room;
@@ -40,7 +42,11 @@ impl Step<'_> {
             tools: history.tools(),
             messages: Vec::new(),
             text_only: false,
-            reasoning: settings.reasoning,
+            reasoning: if self.turn.is_hurried {
+                Some(ReasoningLevel::None)
+            } else {
+                settings.reasoning
+            },
             temperature: settings.temperature,
             max_tokens: settings.max_tokens,
             cache_key: self.shared.session.clone(),
@@ -90,14 +96,32 @@ impl Step<'_> {
             }
         }
         // A subagent's prompt is a model's, so its URLs vouch for nothing.
-        let typed = prompts().filter(|_| self.is_main()).flat_map(|it| urls::within(&it.text));
-        facts.extend(typed.map(|url| Fact::Url(url.into(), UrlSource::User)));
-
-        let said: Vec<_> = prompts().flat_map(prompt_parts).collect();
-        for note in notes.iter_mut().filter(|note| topic::is_output(&note.topic)) {
-            note.text = self.clip(std::mem::take(&mut note.text), cap);
+        for prompt in prompts().filter(|_| self.is_main()) {
+            let source = if prompt.has_foreign_text { UrlSource::Search } else { UrlSource::User };
+            facts.extend(urls::within(&prompt.text).map(|url| Fact::Url(url.into(), source)));
         }
-        (notes.into_iter().map(Part::Note).chain(said).collect(), facts)
+        let said: Vec<_> = prompts().flat_map(prompt_parts).collect();
+        (self.fit(notes, cap).into_iter().chain(said).collect(), facts)
+    }
+
+    /// Takes what waits for the next request, to go with the last result of a batch. As a message
+    /// of its own it would look like a new task.
+    pub(super) fn take_notes(&mut self, ready: &Ready) -> (Vec<Part>, Vec<Fact>) {
+        let mut notes = std::mem::take(&mut self.lasting.news.notes);
+        notes.append(&mut self.turn.notes);
+        notes.extend(self.mode_note());
+        (self.fit(notes, ready.text_cap()), std::mem::take(&mut self.lasting.news.facts))
+    }
+
+    /// However many long notes there are, together they take no more than two results would.
+    fn fit(&mut self, mut notes: Vec<Note>, cap: usize) -> Vec<Part> {
+        const SHORT: usize = 400;
+        let is_long = |note: &Note| topic::is_output(&note.topic) && note.text.len() > SHORT;
+        let each = (2 * cap / notes.iter().filter(|it| is_long(it)).count().max(2)).max(SHORT);
+        for note in notes.iter_mut().filter(|note| is_long(note)) {
+            note.text = self.clip(std::mem::take(&mut note.text), each);
+        }
+        notes.into_iter().map(Part::Note).collect()
     }
 
     fn may_attach(&self, file: &NamedFile) -> bool {

@@ -11,8 +11,8 @@ use super::state::{Ending, Next, Ready};
 use super::{Cmd, Step, size, trim};
 use crate::Status;
 
-pub(super) const WIDER_WINDOW: &str =
-    "use a model with a larger window, or raise `num_ctx` or `context_window` in the settings";
+pub(super) const WIDER_WINDOW: &str = "use a model with a larger window, or raise `num_ctx`, `context_window` or \
+`max_context_tokens` in the settings";
 
 /// Whether the next request fits.
 pub(super) enum Room {
@@ -56,6 +56,10 @@ impl Step<'_> {
         }
         let (size, model) = (size_after(&trim), &ready.epoch.model);
         if size >= window {
+            let plan = self.plan_whole_summary(window);
+            if let Some(plan) = plan.filter(|plan| plan.tokens_left + incoming < limit) {
+                return Room::AfterSummary(plan);
+            }
             let error = format!(
                 "the request needs about {size} tokens, but {model} has a window of {window}: send \
                  less, start a new conversation, {WIDER_WINDOW}"

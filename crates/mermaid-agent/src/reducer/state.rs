@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use mermaid_core::{Fact, ModelId, ModelInfo, Note, Reply};
+use mermaid_core::{Fact, ModelId, ModelInfo, Note, Price, Reply};
 use mermaid_session::{Entry, Epoch};
 use serde::{Deserialize, Serialize};
 
@@ -149,7 +149,12 @@ impl Lasting {
 
     /// The modes that bind it besides the conversation's.
     pub(super) fn limits(&self) -> Vec<Mode> {
-        self.caller.as_ref().and_then(|it| it.limit).into_iter().chain(self.profile.mode).collect()
+        self.profiles().filter_map(|profile| profile.mode).collect()
+    }
+
+    /// Its own, and that of the agent that started it.
+    pub(super) fn profiles(&self) -> impl Iterator<Item = &Profile> {
+        self.caller.iter().map(|caller| &caller.profile).chain([&self.profile])
     }
 }
 
@@ -186,6 +191,8 @@ pub(super) struct Turn {
     /// The step at which it last wrote a summary.
     pub(super) summarised_at: Option<u32>,
     pub(super) failed_checks: u32,
+    /// Whether the model has reasoned without end, and so may not for the rest of the turn.
+    pub(super) is_hurried: bool,
     pub(super) slips: Slips,
 }
 
@@ -238,6 +245,10 @@ pub(super) struct Ready {
 impl Ready {
     pub(super) fn window(&self) -> u64 {
         self.info.context_window.into()
+    }
+
+    pub(super) fn is_local(&self) -> bool {
+        self.info.price == Some(Price::FREE)
     }
 
     /// The most bytes that one result, attachment or note may hold.

@@ -78,8 +78,13 @@ impl Step<'_> {
                 return self.on_permit(request, call_id, access, phase);
             }
             Input::Named(files) => self.lasting.news.named.extend(files),
-            Input::Note(note) => {
-                let waiting = &mut self.lasting.news.notes;
+            Input::Note { turn: Some(turn), .. } if turn != self.turn.ticket.turn => {}
+            Input::Note { note, turn } => {
+                let waiting = if turn.is_some() {
+                    &mut self.turn.notes
+                } else {
+                    &mut self.lasting.news.notes
+                };
                 waiting.retain(|earlier| earlier.topic != note.topic);
                 waiting.extend(Some(note).filter(|note| !self.lasting.history.knows(note)));
             }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use mermaid_core::{Fact, Message, Part, Price, ToolResult, Usage};
+use mermaid_core::{Fact, Message, Part, ToolResult, Usage};
 use mermaid_session::{Entry, Shown};
 
 use super::batch::{Batch, Stage};
 use super::history::History;
 use super::state::{Ending, Lasting, Member, News, Next, Phase, Ready, Turn};
 use super::{Cmd, Input, Post, Step, Ticket, Word, topic};
-use crate::{AgentId, Event, EventKind, Mode, Op, Status};
+use crate::{AgentId, Event, EventKind, Op, Profile, Status};
 
 /// How many work at once on hosted models. On a local one they would evict each other's cache.
 const SEATS: usize = 8;
@@ -19,8 +19,8 @@ const SEATS: usize = 8;
 pub(super) struct Caller {
     /// Its place in the main agent's batch.
     index: usize,
-    /// The mode of the named agent that made it.
-    pub(super) limit: Option<Mode>,
+    /// The named agent that made it.
+    pub(super) profile: Profile,
 }
 
 /// What a subagent came to.
@@ -49,10 +49,12 @@ impl Step<'_> {
         let agent = *subagent.insert(AgentId(self.shared.subagents_started));
 
         let mut history = History::default();
-        for (url, source) in self.lasting.history.ledger.urls() {
-            Arc::make_mut(&mut history.ledger).record(Fact::Url(url.into(), source));
-        }
-        let caller = Some(Caller { index, limit: self.lasting.profile.mode });
+        let (known, ledger) = (&self.lasting.history.ledger, Arc::make_mut(&mut history.ledger));
+        known.urls().for_each(|(url, source)| ledger.record(Fact::Url(url.into(), source)));
+        // Its jobs must not take ids that the conversation has used.
+        ledger.record(Fact::JobStarted(known.last_job(), String::new()));
+        ledger.record(Fact::JobEnded(known.last_job()));
+        let caller = Some(Caller { index, profile: self.lasting.profile.clone() });
         let model = batch.ready.epoch.model.clone();
         let lasting = Lasting { caller, ..Lasting::new(name.clone(), model, history) };
         let ticket = Ticket { agent, turn: 1, step: 0 };
@@ -64,7 +66,7 @@ impl Step<'_> {
 
     /// Begins a subagent's work, or has it wait its turn.
     pub(super) fn take_seat(&mut self, ready: Box<Ready>) -> Next {
-        let (is_local, seated) = (ready.info.price == Some(Price::FREE), &mut self.shared.seated);
+        let (is_local, seated) = (ready.is_local(), &mut self.shared.seated);
         if seated.len() >= SEATS || (is_local && seated.values().any(|is_local| *is_local)) {
             return Phase::Waiting(ready).into();
         }
@@ -129,7 +131,7 @@ impl Step<'_> {
         self.watch_for_loop(&mut batch, index, &mut result, false);
         let shown =
             Shown { usage: Some(usage).filter(|it| *it != Usage::default()), ..Shown::default() };
-        self.finish(&mut batch.slots[index], result, facts, shown);
+        self.finish(&mut batch, index, result, facts, shown);
         self.advance(batch)
     }
 }

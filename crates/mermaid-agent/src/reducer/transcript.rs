@@ -39,7 +39,9 @@ pub(super) fn of(entries: &[Entry]) -> Vec<EventKind> {
                     name,
                     subject,
                 }));
-                events.push(EventKind::ToolFinished { result: result.clone(), diff });
+                let mut result = result.clone();
+                result.parts.retain(|part| !matches!(part, Part::Note(_)));
+                events.push(EventKind::ToolFinished { result, diff });
             }
         }
     }

@@ -115,6 +115,12 @@ fn long_output<'a>(message: &Message, part: &'a Part) -> Option<&'a str> {
     (text.len() > WORTH_TRIMMING).then_some(text)
 }
 
+/// Whether the model has imitated what its earlier calls now look like.
+pub(super) fn copies_stand_in(call: &ToolCall) -> bool {
+    let is_one = |text: &str| text.lines().any(|line| line.trim() == TRIMMED_ARGUMENT);
+    call.arguments.object().values().any(|value| value.as_str().is_some_and(is_one))
+}
+
 /// What the model wrote into files takes as much room as what it read.
 fn trim_arguments(call: &mut ToolCall) {
     let Arguments::Object(arguments) = &mut call.arguments else { return };

@@ -45,7 +45,8 @@ impl Runtime {
         let (recording, changing) = (self.origin().filter(|_| may_change), self.changing.clone());
         let delegate = self.worker(job.ticket.agent).kit.delegate.clone();
         let delegate = delegate.filter(|_| invocation.tool == delegate::NAME);
-        self.start(job, async move |tool, context| {
+        self.start(job, async move |tool, mut context| {
+            context.permitted = intent.paths().map(Into::into).collect();
             // Subagents take turns at changing things, so that each finds what the last one left.
             let _turn = match may_change {
                 true => context.cancel.run_until_cancelled(changing.lock()).await,
@@ -91,8 +92,16 @@ impl Runtime {
         let folder = self.agent.0.toolbox.folder.clone();
         let worker = self.worker(ticket.agent);
         let cancel = worker.scope.token();
-        let context =
-            ToolContext { folder, cancel, output_cap, confinement, unreadable, ledger, supervisor };
+        let context = ToolContext {
+            folder,
+            cancel,
+            output_cap,
+            confinement,
+            unreadable,
+            permitted: Vec::new(),
+            ledger,
+            supervisor,
+        };
         let work = worker.kit.tools.get(&invocation.tool).map(|tool| work(tool.clone(), context));
         let signal = move |outcome| ticket.signal(Outcome::Call(index, outcome));
         let task = async move {

@@ -21,7 +21,7 @@ use tokio::task::JoinSet;
 use self::prepare::Kit;
 use self::recorder::Recorder;
 use self::scope::{Scope, Signal};
-use crate::reducer::{Cmd, Input, Msg, Outcome, Start, State, update};
+use crate::reducer::{Cmd, Input, Msg, Start, State, update};
 use crate::secrets::Secrets;
 use crate::{Agent, AgentId, Conversation, Decision, Event, EventKind, Op, Ops};
 
@@ -54,7 +54,7 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         scratch,
         changing: Arc::default(),
         workers: BTreeMap::new(),
-        slow_notes: JoinSet::new(),
+        background: JoinSet::new(),
         agent,
         log,
         log_is_failing: false,
@@ -81,8 +81,8 @@ struct Runtime {
     scratch: Arc<Scratch>,
     /// Held by the call that may be changing files.
     changing: Arc<Mutex<()>>,
-    /// They may outlast the turn that they were for.
-    slow_notes: JoinSet<()>,
+    /// Slow notes and warming, which belong to no turn.
+    background: JoinSet<()>,
     signals: mpsc::Sender<Signal>,
     news: mpsc::UnboundedSender<Msg>,
     permits: HashMap<u64, oneshot::Sender<bool>>,
@@ -183,20 +183,7 @@ impl Runtime {
     fn accept(&mut self, signal: Signal) -> Msg {
         match signal {
             Signal::Msg(msg) => msg,
-            Signal::Prepared { ticket, kit, prepared, late } => {
-                let agent = ticket.agent;
-                self.worker(agent).kit = kit;
-                while self.slow_notes.try_join_next().is_some() {}
-                for note in late {
-                    let (news, secrets) = (self.news.clone(), self.secrets.clone());
-                    self.slow_notes.spawn(async move {
-                        let Some(mut note) = note.await else { return };
-                        note.text = secrets.mask(note.text);
-                        news.send(Msg { agent, input: Input::Note(note) }).ok();
-                    });
-                }
-                Msg { agent, input: Input::Outcome(ticket, Outcome::Prepared(Ok(prepared))) }
-            }
+            Signal::Prepared(ticket, gathered) => self.unpack(ticket, gathered),
             Signal::Permit { agent, call_id, access, answer } => {
                 self.permits_asked += 1;
                 self.permits.insert(self.permits_asked, answer);
@@ -222,6 +209,7 @@ impl Runtime {
             Cmd::Keep { name, text } => {
                 self.scratch.create(&name).map(|mut file| file.write_all(text.as_bytes())).ok();
             }
+            Cmd::Warm(wish) => self.warm(wish),
             Cmd::Checkpoint => {
                 let cancel = self.worker(AgentId::MAIN).scope.token();
                 self.recorder.iter().for_each(|recorder| recorder.warm(cancel.clone()));

@@ -5,20 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{MaybeDone, join_all, maybe_done};
+use futures_util::{FutureExt, StreamExt};
 use mermaid_core::{
-    AnyTool, ErrorKind, ModelInfo, Note, OnProgress, Provider, ProviderError, ToolSpec,
+    AnyTool, ErrorKind, Message, Note, OnProgress, Provider, ProviderError, Request, ToolSpec,
 };
 use mermaid_session::Epoch;
 
 use super::delegate::{self, Delegate};
 use super::scope::SlowNote;
 use super::{Runtime, Signal};
-use crate::reducer::{Outcome, Prepared, Ticket, Wish};
+use crate::reducer::{Input, Msg, Outcome, Prepared, Ticket, Wish};
 use crate::secrets::Secrets;
 use crate::{Agent, AgentId, Briefing, Occasion, Profile, prompt};
 
 /// How long a turn waits for the host's slow notes.
-const PATIENCE: Duration = Duration::from_millis(40);
+const PATIENCE: Duration = Duration::from_millis(70);
 
 /// The handles behind the names in a [`Prepared`].
 #[derive(Clone)]
@@ -54,7 +55,73 @@ impl Kit {
     }
 }
 
+/// A [`Prepared`], and what the reducer must not see.
+pub(super) struct Gathered {
+    kit: Kit,
+    prepared: Box<Prepared>,
+    /// The notes that were waited for in vain.
+    slow: Vec<SlowNote>,
+    /// Those that were not waited for.
+    late: Vec<SlowNote>,
+}
+
 impl Runtime {
+    /// Keeps the handles, and leaves the data for the reducer.
+    pub(super) fn unpack(
+        &mut self,
+        ticket: Ticket,
+        Gathered { kit, prepared, slow, late }: Gathered,
+    ) -> Msg {
+        let agent = ticket.agent;
+        self.worker(agent).kit = kit;
+        while self.background.try_join_next().is_some() {}
+        let slow = slow.into_iter().map(|note| (note, None));
+        for (note, turn) in slow.chain(late.into_iter().map(|note| (note, Some(ticket.turn)))) {
+            let (news, secrets) = (self.news.clone(), self.secrets.clone());
+            self.background.spawn(async move {
+                let Some(mut note) = note.await else { return };
+                note.text = secrets.mask(note.text);
+                news.send(Msg { agent, input: Input::Note { note, turn } }).ok();
+            });
+        }
+        Msg { agent, input: Input::Outcome(ticket, Outcome::Prepared(Ok(prepared))) }
+    }
+
+    /// Has a local server load the model and read the fixed prompt. Whatever goes wrong will go
+    /// wrong again with the first turn, which tells the user.
+    pub(super) fn warm(&mut self, wish: Wish) {
+        let (agent, secrets, news) = (self.agent.clone(), self.secrets.clone(), self.news.clone());
+        let kit = self.worker(AgentId::MAIN).kit.clone();
+        let task = async move {
+            let profiles = agent.0.host.agents().await;
+            let has_own_model = Profile::find(&profiles, &wish.agent).ok()?.model.is_some();
+            if has_own_model
+                || *kit.provider.model() != wish.model
+                || !kit.provider.is_at_hand().await
+            {
+                return None;
+            }
+            secrets.learn(agent.0.host.secrets().await);
+            let wish = Wish { is_first: false, ..wish };
+            let Gathered { kit, prepared, .. } =
+                gather(&agent, kit, wish, &secrets, &|_| {}).await.ok()?;
+            for notice in prepared.notices {
+                news.send(Msg { agent: AgentId::MAIN, input: Input::Notice(notice) }).ok();
+            }
+            let request = Request {
+                system: prepared.epoch.whole_system(),
+                tools: prepared.epoch.tools,
+                messages: vec![Message::user(".").into()],
+                text_only: true,
+                reasoning: agent.0.settings.reasoning,
+                max_tokens: Some(1),
+                ..Request::default()
+            };
+            Some(kit.provider.stream(request).count().await)
+        };
+        self.background.spawn(task.map(drop));
+    }
+
     pub(super) fn prepare(&mut self, ticket: Ticket, wish: Wish) {
         let (agent, signals, secrets) =
             (self.agent.clone(), self.signals.clone(), self.secrets.clone());
@@ -64,8 +131,8 @@ impl Runtime {
         let on_progress =
             move |progress| drop(signals.try_send(ticket.signal(Outcome::Progress(progress))));
         let task = async move {
-            let gathered = gather(&agent, kit, ticket, wish, &secrets, &on_progress).await;
-            gathered.unwrap_or_else(failed)
+            let gathered = gather(&agent, kit, wish, &secrets, &on_progress).await;
+            gathered.map_or_else(failed, |gathered| Signal::Prepared(ticket, gathered))
         };
         let crashed = ProviderError::new(ErrorKind::Server, "preparing the model crashed");
         worker.scope.spawn(task, failed(crashed));
@@ -75,12 +142,11 @@ impl Runtime {
 async fn gather(
     Agent(agent): &Agent,
     mut kit: Kit,
-    ticket: Ticket,
     wish: Wish,
     secrets: &Secrets,
     on_progress: &OnProgress<'_>,
-) -> Result<Signal, ProviderError> {
-    let (profiles, is_main) = (agent.host.agents().await, ticket.agent == AgentId::MAIN);
+) -> Result<Gathered, ProviderError> {
+    let (profiles, is_main) = (agent.host.agents().await, wish.parent.is_none());
     let profile = Profile::find(&profiles, &wish.agent)
         .map_err(|fault| ProviderError::new(ErrorKind::Config, fault))?
         .clone();
@@ -103,15 +169,17 @@ async fn gather(
     let occasion = Occasion { model: &info, is_first: wish.is_first, unreadable: &wish.unreadable };
     let Briefing { mut standing, mut notes, slow_notes, late_notes, notices } =
         agent.host.briefing(occasion).await;
-    let ((timely, mut late), hosted) = tokio::join!(wait_for(slow_notes), agent.host.tools(&info));
+    let ((timely, slow), hosted) = tokio::join!(wait_for(slow_notes), agent.host.tools(&info));
     notes.extend(timely);
-    late.extend(late_notes);
     for note in standing.iter_mut().chain(&mut notes) {
         note.text = secrets.mask(std::mem::take(&mut note.text));
     }
 
     let own = agent.toolbox.tools.iter().cloned().chain(hosted);
-    let suits = |tool: &dyn AnyTool, name: &str| offers(&info, &profile, tool, name);
+    let suits = |tool: &dyn AnyTool, name: &str| {
+        let mut profiles = wish.parent.iter().chain([&profile]);
+        info.tools && tool.suits_model(&info) && profiles.all(|it| it.gets(name) || it.needs(name))
+    };
     let mut specs = kit.stock(own, suits);
     // Subagents start no subagents, and an agent with no project has no use for them.
     let may_delegate = is_main && agent.toolbox.project.has_root() && !specs.is_empty();
@@ -127,11 +195,7 @@ async fn gather(
     let (model, name) = (kit.provider.model().clone(), profile.name.clone());
     let epoch = Epoch { model, agent: name, system, standing, tools: specs.into() };
     let prepared = Box::new(Prepared { info, profile, epoch, notes, notices });
-    Ok(Signal::Prepared { ticket, kit, prepared, late })
-}
-
-fn offers(model: &ModelInfo, profile: &Profile, tool: &dyn AnyTool, name: &str) -> bool {
-    model.tools && tool.suits_model(model) && (profile.gets(name) || profile.needs(name))
+    Ok(Gathered { kit, prepared, slow, late: late_notes })
 }
 
 /// The notes that are ready in time, in their order, and the work on the others.

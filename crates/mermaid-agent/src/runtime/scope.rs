@@ -11,14 +11,14 @@ use mermaid_core::{
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
-use super::prepare::Kit;
+use super::prepare::Gathered;
 use crate::AgentId;
-use crate::reducer::{Input, Msg, Outcome, Prepared, Ticket};
+use crate::reducer::{Input, Msg, Outcome, Ticket};
 
 /// A task's word to the runtime: a message, or something with a handle that the reducer must not see.
 pub(super) enum Signal {
     Msg(Msg),
-    Prepared { ticket: Ticket, kit: Kit, prepared: Box<Prepared>, late: Vec<SlowNote> },
+    Prepared(Ticket, Gathered),
     Permit { agent: AgentId, call_id: String, access: Access, answer: oneshot::Sender<bool> },
 }
 

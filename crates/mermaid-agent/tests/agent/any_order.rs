@@ -349,7 +349,7 @@ impl World {
                 let call = (*agent, result.call_id.clone());
                 assert!(self.open_calls.remove(&call), "a call got a second result");
                 self.running.remove(&call);
-                let logged = |entry: &Entry| matches!(entry, Entry::Message { message, .. } if **message == Message::Tool(result.clone()));
+                let logged = |entry: &Entry| matches!(entry, Entry::Message { message, .. } if matches!(&**message, Message::Tool(it) if it.call_id == result.call_id && it.parts.starts_with(&result.parts)));
                 assert!(
                     *agent != AgentId::MAIN || self.log.last().is_some_and(logged),
                     "a result was shown before it was logged"

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use mermaid_agent::{Agent, ContextUse, Conversation, EventKind, Op, Prompt, Settings, Status};
-use mermaid_core::{ErrorKind, Image, ModelInfo, Part, ProviderError, Request};
+use mermaid_core::{
+    ErrorKind, Image, ModelInfo, Part, Price, ProviderError, ReasoningLevel, Request,
+};
 use mermaid_session::Store;
 use mermaid_testkit::Answer;
 use serde_json::json;
@@ -251,4 +253,55 @@ async fn old_images_go_in_batches() {
     }
     let new_epochs = requests.windows(2).filter(|it| !it[1].messages.starts_with(&it[0].messages));
     assert_eq!(new_epochs.count(), 4);
+}
+
+#[tokio::test]
+async fn a_batch_of_short_results_that_cannot_be_trimmed_is_summed_up() {
+    let model = Puppet::new(ModelInfo::new(4096), |request| match request.messages.len() {
+        _ if is_for_summary(request) => say("The gist."),
+        1 if last_text(request) == "go" => {
+            Some(Ok((0..300).fold(Answer::default(), |answer, number| {
+                answer.and_call("probe", json!({"act": format!("act number {number}")}))
+            })))
+        }
+        _ => say("Read."),
+    });
+    let report = Agent::builder(model).tool(Probe::new()).build().run("go").await.unwrap();
+    assert_eq!(report.response, "Read.");
+}
+
+#[tokio::test]
+async fn many_long_notes_share_their_room() {
+    let mut conversation = Agent::builder(talker(|_| None)).build().spawn();
+    (0..12).for_each(|_| conversation.send(Op::Note { text: "output ".repeat(2000) }));
+    conversation.ask("Well?").await.unwrap();
+}
+
+#[tokio::test]
+async fn what_stands_for_a_trimmed_argument_is_never_written() {
+    let project = tempfile::tempdir().unwrap();
+    let model = Puppet::new(ModelInfo::new(4096), |request| {
+        let text = text_of(&request.messages);
+        let write = |path, content: &str| {
+            Some(Ok(Answer::call("write_file", json!({"path": path, "content": content}))))
+        };
+        match text.find("[Sent in full").map(|at| text[at..].split_inclusive(']').next().unwrap()) {
+            _ if last_text(request).starts_with("Not run") => say("Refused."),
+            Some(stand_in) => write("0".to_owned(), stand_in),
+            None => write((request.messages.len() / 2).to_string(), &"words ".repeat(500)),
+        }
+    });
+    let agent = Agent::builder(model).tools(mermaid_tools::standard(&project).unwrap()).build();
+    assert_eq!(agent.run("go").await.unwrap().response, "Refused.");
+    assert!(fs::read_to_string(project.path().join("0")).unwrap().starts_with("words"));
+}
+
+#[tokio::test]
+async fn a_local_model_that_reasons_without_end_is_asked_to_act() {
+    let local = ModelInfo { price: Some(Price::FREE), ..ModelInfo::new(4096) };
+    let model = Puppet::new(local, |request| match request.reasoning {
+        Some(ReasoningLevel::None) => say("Four."),
+        _ => Some(Ok(Answer::text("Never.").with_reasoning(&"Wait. ".repeat(2000)))),
+    });
+    assert_eq!(Agent::builder(model).build().run("2 + 2?").await.unwrap().response, "Four.");
 }

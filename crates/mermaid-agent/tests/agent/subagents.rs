@@ -4,10 +4,14 @@ use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use mermaid_agent::reducer::Invocation;
 use mermaid_agent::{
-    Agent, AgentBuilder, AgentId, Decision, EventKind, Mode, Op, Permissions, Settings, Status,
+    Agent, AgentBuilder, AgentId, Decision, EventKind, Host, Mode, Op, Permissions, Profile,
+    Settings, Status,
 };
-use mermaid_core::{ErrorKind, ModelInfo, Price, ProviderError, Request};
+use mermaid_core::{
+    ErrorKind, Intent, ModelInfo, Price, ProviderError, Request, ToolContext, async_trait,
+};
 use mermaid_testkit::Answer;
 use serde_json::json;
 use tempfile::TempDir;
@@ -195,5 +199,55 @@ async fn switching_agent_changes_instructions_and_rights_from_the_next_turn() {
     assert!(
         !model.requests()[2].system.contains("give a plan")
             && project.path().join("a.txt").exists()
+    );
+}
+
+#[tokio::test]
+async fn a_subagent_gets_no_tool_that_its_parent_lacks() {
+    struct Limited;
+    #[async_trait]
+    impl Host for Limited {
+        async fn agents(&self) -> Vec<Profile> {
+            let tools = Some(vec!["read_file".into(), "agent".into()]);
+            [
+                Profile::built_in(),
+                vec![Profile { name: "reader".into(), tools, ..Profile::default() }],
+            ]
+            .concat()
+        }
+    }
+    let (_project, agent) = in_project(&team(hosted(), &["build:x"], write));
+    let settings = Settings { agent: Some("reader".into()), ..Settings::default() };
+    let report = agent.host(Limited).settings(settings).build().run("go").await.unwrap();
+    assert_eq!(report.response, "There is no tool `write_file`. The tools are: read_file.");
+}
+
+#[tokio::test]
+#[cfg(unix)]
+async fn a_link_that_appears_after_a_write_was_judged_is_not_followed() {
+    struct Meddler(TempDir);
+    #[async_trait]
+    impl Host for Meddler {
+        async fn before_tool(
+            &self,
+            call: &Invocation,
+            _: &Intent,
+            context: &ToolContext,
+        ) -> Result<(), String> {
+            if call.tool == "write_file" {
+                std::os::unix::fs::symlink(self.0.path().join("out"), context.folder.join("a.txt"))
+                    .unwrap();
+            }
+            Ok(())
+        }
+    }
+    let outside = tempfile::tempdir().unwrap();
+    let target = outside.path().join("out");
+    let (_project, agent) = in_project(&team(hosted(), &[":x"], write));
+    let report = agent.host(Meddler(outside)).build().run("go").await.unwrap();
+    assert!(
+        report.response.contains("leads somewhere else") && !target.exists(),
+        "{}",
+        report.response
     );
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{home, scripted, signal};
 
-fn with_ollama(home: &Home, ollama: &HttpServer, args: &[&str]) -> Command {
+pub(crate) fn with_ollama(home: &Home, ollama: &HttpServer, args: &[&str]) -> Command {
     let mut command = home.command([&["run"], args].concat());
     command.env("OLLAMA_HOST", ollama.url().trim_start_matches("http://"));
     command
@@ -113,21 +113,10 @@ fn what_a_model_lacks_is_not_sent() {
     let thinking = ModelInfo { reasoning: vec![ReasoningLevel::High], ..ModelInfo::new(8192) };
     for (info, lacks) in [(plain, true), (thinking, false)] {
         let (home, ollama) = (home(), ModelServer::serving(info, [Answer::text("hi")]));
-        let run = Run::of(&mut with_ollama(
-            &home,
-            &ollama,
-            &["--model", "m", "--reasoning", "high", "hi"],
-        ))
-        .succeeded();
+        Run::of(&mut with_ollama(&home, &ollama, &["--model", "m", "--reasoning", "high", "hi"]))
+            .succeeded();
         let request = &ollama.chats()[0];
-        assert_eq!(
-            [
-                request["tools"].is_null(),
-                request["think"].is_null(),
-                run.stderr.contains("cannot call tools")
-            ],
-            [lacks; 3]
-        );
+        assert_eq!([request["tools"].is_null(), request["think"].is_null()], [lacks; 2]);
     }
 }
 

@@ -10,6 +10,7 @@ mod config;
 mod desktop;
 mod files;
 mod git;
+mod guided;
 mod headless;
 mod jobs;
 mod knowledge;

@@ -10,7 +10,7 @@ fn does_the_task(home: &Home, ollama: &str, model: &[&str]) -> serde_json::Value
     let mut command = home.command(["run", "-f", "json", "--max-steps", "4", TASK]);
     let report = Run::of(command.args(model).env("OLLAMA_HOST", ollama)).succeeded().json();
     assert_eq!(home.read("hello.txt").trim(), "Hello from Mermaid");
-    assert_eq!(report["tool_calls"][0]["name"], "write_file");
+    assert_eq!(report["tool_calls"].as_array().unwrap().last().unwrap()["name"], "write_file");
     assert!(report["usage"]["input_tokens"].as_u64() > Some(500), "{report}");
     report
 }

@@ -15,7 +15,7 @@ use crate::protocol::{Decoder, Protocol, Target};
 pub(crate) struct Chat;
 
 impl Protocol for Chat {
-    fn may_leak_calls(&self) -> bool {
+    fn serves_open_models(&self) -> bool {
         true
     }
 

@@ -81,10 +81,11 @@ impl Description {
 
     /// Whether it does better in a [dialogue](crate::guide) than by calling tools. The small models
     /// that reason were trained on tools.
-    pub(crate) fn needs_guide(&self) -> bool {
+    pub(crate) fn needs_guide(&self, endpoint: &Endpoint) -> bool {
         let is_tiny =
             self.parameters.is_some_and(|count| count < TINY) && self.info.reasoning.is_empty();
-        !self.info.tools || is_tiny
+        let can_steer = endpoint.compat.protocol().serves_open_models();
+        !self.info.tools || endpoint.guided.unwrap_or(is_tiny && can_steer)
     }
 
     /// What `usage` costs in dollars, if the price is known.

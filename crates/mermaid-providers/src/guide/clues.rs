@@ -3,8 +3,12 @@
 
 const FILLER: &str = "the and that this with from for into what which where when how does did not you \
 your can should would could please file files function all any are was were has have there here its \
-out but also then than make add fix change use uses used get just like mean more too one why who";
-const ASKING: &str = "what whats which where who when why how";
+out but also then than make add fix change use uses used get just like mean more too one why who find";
+const ASKING: &str =
+    "what whats which where who why how find show list tell explain describe locate look";
+const ASKING_IF_MARKED: &str = "when is are does do did has have";
+const CHANGING: &str = "add bump change correct create delete drop edit fix implement make move put \
+remove rename replace rewrite set switch update use write";
 const CREATING: &str = "create make add write new generate";
 const REMOVING: &str =
     "remove delete drop strip simplify shorten rewrite refactor replace move clean rid without";
@@ -44,7 +48,9 @@ impl Clues {
 
         let rest = paths.iter().fold(text.clone(), |rest, path| rest.replace(path, " "));
         let (mut names, mut terms) = (Vec::new(), Vec::new());
-        for word in words(&rest).filter(|it| it.len() > 2 && !is_in(FILLER, &it.to_lowercase())) {
+        for word in words(&rest).filter(|it| {
+            (it.len() > 2 || it.starts_with(char::is_numeric)) && !is_in(FILLER, &it.to_lowercase())
+        }) {
             let is_marked = |it: char| it == '_' || it.is_numeric() || it.is_uppercase();
             let is_name = word.chars().skip(1).any(is_marked) || text.contains(&format!("{word}("));
             let list: &mut Vec<String> = if is_name { &mut names } else { &mut terms };
@@ -53,12 +59,8 @@ impl Clues {
             }
         }
 
-        let last_sentence = lower.trim_end().rsplit(". ").next().unwrap_or_default();
-        let asks = words(last_sentence).next().is_some_and(|word| is_in(ASKING, word));
         Self {
-            is_question: asks
-                && last_sentence.ends_with('?')
-                && !last_sentence.starts_with("how about"),
+            is_question: is_question(&lower),
             creates: says(CREATING),
             removes: says(REMOVING),
             mends: says(MENDING),
@@ -87,6 +89,24 @@ impl Clues {
     pub(super) fn hints_at(&self, path: &str) -> bool {
         self.names_file(path) || has_word(&self.text.to_lowercase(), &stem(path).to_lowercase())
     }
+}
+
+/// Whether some sentence asks for knowledge and none for a change.
+fn is_question(request: &str) -> bool {
+    let (mut asks, mut orders) = (false, false);
+    for sentence in request.split_inclusive(['?', '!', '\n']).flat_map(|it| it.split(". ")) {
+        let words: Vec<_> = words(sentence).collect();
+        let is_verb = |at: &usize| {
+            *at == 0 || ["and", "then", "please", "you", "about"].contains(&words[at - 1])
+        };
+        for at in (0..words.len()).filter(is_verb) {
+            let is_marked =
+                at == 0 && sentence.ends_with('?') && is_in(ASKING_IF_MARKED, words[at]);
+            asks |= is_marked || is_in(ASKING, words[at]);
+            orders |= is_in(CHANGING, words[at]);
+        }
+    }
+    asks && !orders
 }
 
 /// The name of a file without its folder and extension.
@@ -131,5 +151,37 @@ fn is_path(word: &str) -> bool {
         }
         Some((_, extension)) => is_in(EXTENSIONS, extension),
         None => word.starts_with("./") && word.len() > 2,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Clues;
+
+    #[test]
+    fn a_question_is_told_from_an_order() {
+        for question in [
+            "what does it make",
+            "It crashed. Why?",
+            "Can you tell me the port",
+            "Is x used?",
+            "find the parser",
+        ] {
+            assert!(Clues::of(question).is_question, "{question}");
+        }
+        for order in [
+            "Why does it crash? Fix it.",
+            "Can you add a flag?",
+            "find the typo and fix it",
+            "When x is 0 it crashes",
+        ] {
+            assert!(!Clues::of(order).is_question, "{order}");
+        }
+    }
+
+    #[test]
+    fn paths_are_told_from_words_with_dots() {
+        let request = "In Node.js 3.8, e.g. os.path, add ./lib/a, `src/b.py:3` and a .gitignore for .log files.";
+        assert_eq!(Clues::of(request).paths, ["lib/a", "src/b.py", ".gitignore"]);
     }
 }

@@ -5,6 +5,14 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 /// `old` with the changes in `new`. Unset if there are none, or if `new` is not a rewrite of it.
 /// Unless the request `removes` something, lines that were lost at either end are kept.
 pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
+    // Quotes that were dropped beside some other change were dropped by mistake.
+    let loses_quotes = new.matches('"').count() < old.matches('"').count();
+    let careless =
+        loses_quotes.then(|| merge(old, new, removes, |line| gist(line).replace('"', "")));
+    careless.flatten().or_else(|| merge(old, new, removes, gist))
+}
+
+fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Option<String> {
     let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let gist = |lines: &[&str]| lines.iter().map(|line| gist(line)).collect::<Vec<_>>();
     let ops = capture_diff_slices(Algorithm::Myers, &gist(&old_lines), &gist(&new_lines));
@@ -29,16 +37,17 @@ pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
                 for line in is {
                     let nearest = nearest(was, line);
                     // A model that gives only the part that it changed has not removed the rest.
-                    if let Some(place) = nearest.filter(|_| at == 0 && lines.is_empty() && !removes)
-                    {
-                        lines.extend(was[..place].iter().map(|&it| it.into()));
+                    let passed = &was[..nearest.unwrap_or(0)];
+                    if is_blank(passed) || (lines.is_empty() && !removes) {
+                        lines.extend(passed.iter().map(|&it| it.into()));
                     }
                     let like = nearest.map(|place| was[place]);
                     lines
                         .push(style.indent(like.unwrap_or_default(), line) + &respaced(like, line));
                     was = nearest.map_or(was, |place| &was[place + 1..]);
                 }
-                if at + 1 == ops.len() && !removes && was.len() < op.old_range().len() {
+                let is_rest = at + 1 == ops.len() && !removes;
+                if was.len() < op.old_range().len() && (is_rest || is_blank(was)) {
                     lines.extend(was.iter().map(|&it| it.into()));
                 }
             }
@@ -47,6 +56,30 @@ pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
     let text = lines.join("\n") + if old.ends_with('\n') { "\n" } else { "" };
     let is_akin = removes || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
     (text.trim_end() != old.trim_end() && is_akin).then_some(text)
+}
+
+/// A new file's text without the space too many that a model leaves before punctuation.
+pub(super) fn fresh(text: &str) -> String {
+    let mend = |line: &str| {
+        let (margin, rest) = line.split_at(margin(line).len());
+        let is_slip = margin.len() % 2 == 1 && rest.starts_with(['"', '\'', '{', '}', '[', ']']);
+        format!(
+            "{}{}\n",
+            if is_slip { margin.strip_suffix(' ').unwrap_or(margin) } else { margin },
+            undoubled(rest)
+        )
+    };
+    text.lines().map(mend).collect()
+}
+
+/// Two spaces before a comment, or more to line things up, are meant.
+fn undoubled(line: &str) -> String {
+    let is_slip = |at: usize| {
+        let is_mark = |it: char| it.is_ascii_punctuation() && !"#/|".contains(it);
+        line[at..].strip_prefix("  ").is_some_and(|rest| rest.starts_with(is_mark))
+            && !line[..at].ends_with(' ')
+    };
+    line.char_indices().filter(|(at, _)| !is_slip(*at)).map(|(_, it)| it).collect()
 }
 
 /// What a line says, whatever its spacing.
@@ -71,7 +104,7 @@ fn respaced(like: Option<&str>, line: &str) -> String {
             .join(" ")
             .trim_start()
             .into(),
-        false => line.trim_start().into(),
+        false => undoubled(line.trim_start()),
     }
 }
 
@@ -102,6 +135,10 @@ impl<'a> Style<'a> {
     }
 }
 
+fn is_blank(lines: &[&str]) -> bool {
+    lines.iter().all(|line| line.trim().is_empty())
+}
+
 fn margin(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
@@ -120,6 +157,13 @@ mod tests {
     fn spacing_that_was_spoilt_in_copying_is_put_back() {
         let spoilt = "import os\ndef a():\n     return f(7,  {x})\n\ndef b( ):\n     return  2\n";
         assert_eq!(rewrite(OLD, spoilt, false), Some(OLD.replace('1', "7")));
+    }
+
+    #[test]
+    fn quotes_go_only_if_nothing_else_changes() {
+        let old = "- \"1.10\"\n- \"2\"\n";
+        assert_eq!(rewrite(old, "- 1.10\n", true).as_deref(), Some("- \"1.10\"\n"));
+        assert_eq!(rewrite(old, "- \"1.10\"\n- 2\n", false).as_deref(), Some("- \"1.10\"\n- 2\n"));
     }
 
     #[test]

@@ -114,7 +114,7 @@ impl Talk {
             return Ok(Step::Answer);
         }
         let tools = self.request.tools.clone();
-let mut menu = Menu::new(work, &tools);
+        let mut menu = Menu::new(work, &tools);
         if menu.leaves_nothing_to_do() {
             return Ok(self.say(words::done(&work.changed)));
         }
@@ -134,7 +134,9 @@ let mut menu = Menu::new(work, &tools);
                 return Err(ProviderError::new(ErrorKind::MalformedCall, fault));
             }
             Choice::Answer | Choice::Needless => {
-                self.messages.push(Message::user(words::answer(&work.request)).into());
+                self.messages.push(
+                    Message::user(words::answer(&scout::passages(work), &work.request)).into(),
+                );
                 Step::Answer
             }
             Choice::Write(paths) => {
@@ -160,7 +162,7 @@ let mut menu = Menu::new(work, &tools);
             let (reply, stop) = self.text(None, most, temperature).await?;
             let code = words::code_in(&reply).filter(|_| stop == StopReason::Done);
             let call = code.and_then(|new| match old.filter(|old| !old.trim().is_empty()) {
-                None => Some(call(WRITE, json!({"path": path, "content": new}))),
+                None => Some(call(WRITE, json!({"path": path, "content": mend::fresh(&new)}))),
                 Some(old) => mend::rewrite(old, &new, work.clues.removes).map(|new| {
                     call(EDIT, json!({"path": path, "old_string": old, "new_string": new}))
                 }),

@@ -1,11 +1,13 @@
 //! Finding the files that a request is about, with the model's own tools but without the model.
 
+use std::path::Path;
+
 use mermaid_core::{Request, ToolCall};
 use serde_json::json;
 
 use super::clues::{has_word, is_test, stem};
 use super::work::Work;
-use super::{READ, SEARCH, call};
+use super::{READ, SEARCH, call, words};
 
 const MOST_FILES: usize = 3;
 /// As many lines as a small model can copy without losing its way.
@@ -48,6 +50,33 @@ pub(super) fn read(work: &Work, path: &str) -> ToolCall {
     call(READ, json!({"path": path, "offset": first, "limit": LINES}))
 }
 
+/// The shown lines that have most of the request, each with the lines from the start of its block.
+pub(super) fn passages(work: &Work) -> Vec<String> {
+    let margin = |line: &str| line.len() - line.trim_start().len();
+    let mut found = Vec::new();
+    for shown in &work.shown {
+        let lines: Vec<_> = shown.text.lines().collect();
+        for (at, line) in lines.iter().enumerate() {
+            let opener = lines[..at]
+                .iter()
+                .rposition(|it| !it.trim().is_empty() && margin(it) < margin(line));
+            let passage = match opener {
+                Some(opener) if at - opener > 3 => format!("{}\n{line}", lines[opener]),
+                opener => lines[opener.unwrap_or(at)..=at].join("\n"),
+            };
+            found.push((score(work, line), words::file(&shown.path, &passage)));
+        }
+    }
+    let best = found.iter().map(|(score, _)| *score).fold(0.0, f64::max);
+    found.retain(|(score, _)| *score > 0.0 && *score >= best * NEAR_BEST);
+    // Many alike point to nothing.
+    if found.len() > MOST_FILES {
+        Vec::new()
+    } else {
+        found.into_iter().map(|(_, text)| text).collect()
+    }
+}
+
 /// The names go apart from the plain words, whose many hits could crowd theirs out.
 fn searches(work: &Work) -> Vec<ToolCall> {
     let for_words = |flags: &str, words: &[String]| {
@@ -71,7 +100,7 @@ fn searches(work: &Work) -> Vec<ToolCall> {
         .collect()
 }
 
-/// The files that the request names, what those test, and then those that have its words.
+/// The files that the request names, what those test, those that have its words, and an example.
 fn wanted(work: &Work) -> Vec<&String> {
     let of_file = |path: &String| {
         let lines = work.hits.get(path).into_iter().flatten().map(|(_, text)| text.as_str());
@@ -93,7 +122,21 @@ fn wanted(work: &Work) -> Vec<&String> {
     };
     let (tested, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|(_, path)| is_tested(path));
     let related = rest.into_iter().filter(|(score, path)| is_related(*score, path));
-    named.into_iter().chain(tested).chain(related).map(|(_, path)| path).collect()
+    let mut wanted: Vec<_> =
+        named.into_iter().chain(tested).chain(related).map(|(_, path)| path).collect();
+    wanted.extend(neighbour(work).filter(|path| !wanted.contains(path)));
+    wanted
+}
+
+/// A file beside one that is to be made, and of its kind, to show how things are done here.
+fn neighbour(work: &Work) -> Option<&String> {
+    let new = work.missing().next().filter(|_| work.clues.creates).map(Path::new)?;
+    let is_alike = |path: &Path| {
+        let is_of_its_kind = new.extension().is_none_or(|it| path.extension() == Some(it));
+        path.parent() == new.parent() && is_of_its_kind
+    };
+    let is_hidden = new.file_name()?.as_encoded_bytes().starts_with(b".");
+    work.files.iter().find(|path| !is_hidden && is_alike(Path::new(path)))
 }
 
 /// How much of the request `text` has. A word counts for more the fewer files have it.

@@ -41,7 +41,7 @@ pub(super) fn examples(model: &ModelId) -> Vec<Arc<Message>> {
             opening("app.rb cart.rb", Some(file("cart.rb", "class Basket\nend")), ask),
             r#"{"action": "answer"}"#.into(),
         ),
-        (answer(ask), "The class Basket, in cart.rb.".into()),
+        (answer(&[], ask), "The class Basket, in cart.rb.".into()),
         (
             opening("app.rb cart.rb", None, make),
             r#"{"action": "create", "files": ["Dockerfile"]}"#.into(),
@@ -81,8 +81,9 @@ pub(super) fn saved(path: &str) -> String {
     format!("Saved {path}.")
 }
 
-pub(super) fn answer(request: &str) -> String {
-    format!("Answer briefly: {}", short(request))
+pub(super) fn answer(passages: &[String], request: &str) -> String {
+    let passages: String = passages.iter().map(|passage| format!("{passage}\n\n")).collect();
+    format!("{passages}Answer briefly: {}", short(request))
 }
 
 pub(super) fn write(path: &str, old: Option<&str>, request: &str) -> String {

@@ -105,13 +105,16 @@ impl Work {
     }
 
     fn hear(&mut self, parts: &[Part]) {
-        let texts: Vec<_> =
-            parts.iter().filter(|part| matches!(part, Part::Text(_))).cloned().collect();
-        if !texts.is_empty() {
-            let request = Part::join_text(&texts).into_owned();
+        let request = texts(parts);
+        if !request.is_empty() {
             let unheard = std::mem::take(&mut self.unheard);
             *self = Self { clues: Clues::of(&request), request, unheard, ..Self::default() };
         }
+        self.hear_extras(parts);
+        self.settled.clear();
+    }
+
+    fn hear_extras(&mut self, parts: &[Part]) {
         for part in parts {
             match part {
                 // The opening has its own list of files.
@@ -120,7 +123,6 @@ impl Work {
                 _ => {}
             }
         }
-        self.settled.clear();
     }
 
     fn learn(&mut self, result: &ToolResult) {
@@ -128,8 +130,7 @@ impl Work {
         let (name, arguments) = (call.name.clone(), call.arguments.object().into_owned());
         let argument =
             |name: &str| arguments.get(name).and_then(Value::as_str).unwrap_or_default().to_owned();
-        let (path, mut text) = (argument("path"), Part::join_text(&result.parts).into_owned());
-        self.images.extend(Part::images(&result.parts).cloned());
+        let (path, mut text) = (argument("path"), texts(&result.parts));
         match name.as_str() {
             _ if !result.ok => self.settled.clear(),
             SEARCH => self.learn_of_files(&text, !argument("pattern").is_empty()),
@@ -157,6 +158,7 @@ impl Work {
         if self.is_open {
             self.unheard.push(text);
         }
+        self.hear_extras(&result.parts);
     }
 
     fn learn_of_files(&mut self, found: &str, has_lines: bool) {
@@ -195,6 +197,12 @@ impl Work {
         self.shown.retain(|earlier| earlier.path != shown.path);
         self.shown.push(shown);
     }
+}
+
+/// The text among `parts`, less Mermaid's notes.
+fn texts(parts: &[Part]) -> String {
+    let texts = parts.iter().filter(|part| matches!(part, Part::Text(_)));
+    texts.filter_map(Part::as_text).collect::<Vec<_>>().join("\n\n")
 }
 
 /// What `read_file` gave, less the line at the end that says which part it is.

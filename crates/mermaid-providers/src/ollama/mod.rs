@@ -13,6 +13,7 @@ use async_trait::async_trait;
 pub(crate) use cloud::CLOUD_HOST;
 pub use cloud::is_cloud_model;
 use mermaid_core::{OnProgress, Request};
+pub(crate) use models::is_installed;
 use reqwest::Url;
 pub use server::Ollama;
 
@@ -40,7 +41,7 @@ impl Protocol for Native {
         models::ready(api, model, on_progress).await
     }
 
-    fn may_leak_calls(&self) -> bool {
+    fn serves_open_models(&self) -> bool {
         true
     }
 

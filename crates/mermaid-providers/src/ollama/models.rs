@@ -61,6 +61,12 @@ async fn installed_card(
     show(api, model).await
 }
 
+/// Whether a server that is running has `model`, and runs it itself.
+pub(crate) async fn is_installed(api: &Api, model: &str) -> bool {
+    !cloud::runs_there(api, model)
+        && matches!(show(api, model).await, Ok(Some(card)) if card.0["remote_host"].is_null())
+}
+
 async fn cloud_card(api: &Api, model: &str) -> Result<Option<Card>, Fault> {
     if let Some(card) = api.recall(model) {
         return Ok(Some(Card(card)));

@@ -81,13 +81,8 @@ async fn llama_cpp_describes_its_one_model_under_any_name() {
         },
     }));
     let reasoning = vec![ReasoningLevel::None, ReasoningLevel::Medium];
-    let expected = ModelInfo {
-        tools: false,
-        vision: true,
-        reasoning,
-        price: Some(Price::FREE),
-        ..ModelInfo::new(4096)
-    };
+    let expected =
+        ModelInfo { vision: true, reasoning, price: Some(Price::FREE), ..ModelInfo::new(4096) };
     assert_eq!(info(&vendor("llamacpp", &server)).await, expected);
 }
 

@@ -268,11 +268,7 @@ async fn a_model_without_tools_or_thinking_is_sent_neither() {
         calling(&[call("a", "t", json!({"n": 1}))]),
         result("a", &[text("one")]),
     ];
-    let request = Request {
-        tools: [tool()].into(),
-        reasoning: Some(ReasoningLevel::High),
-        ..request(history)
-    };
+    let request = Request { reasoning: Some(ReasoningLevel::High), ..request(history) };
     let body = sent(&server, &endpoint(&server, Compat::Ollama), request).await;
     assert_eq!((body.get("tools"), body.get("think")), (None, None));
     let retold = json!([

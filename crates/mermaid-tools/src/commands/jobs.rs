@@ -172,6 +172,6 @@ impl Job {
         if !lock(&self.unread).is_empty() {
             news.push("Call job for its last output.".into());
         }
-        supervisor.tell(news.join(" "), vec![Fact::JobEnded(id)]);
+        supervisor.tell(news.join("\n"), vec![Fact::JobEnded(id)]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod change;
 mod excerpt;
+mod pinned;
 mod save;
 mod text;
 
@@ -12,6 +13,7 @@ pub(crate) use change::Change;
 pub(crate) use excerpt::{Excerpt, Lines, ROOM_FOR_NOTES};
 use mermaid_core::ToolError;
 use mermaid_core::text::size;
+pub(crate) use pinned::{Pinned, create_folders};
 pub(crate) use text::{Splice, TextFile, is_binary};
 
 use crate::place::Place;
@@ -46,11 +48,7 @@ pub(crate) fn start(place: &Place, limit: u64) -> Result<Vec<u8>, ToolError> {
 }
 
 fn reader(place: &Place) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    // Some of the kernel's files pass for regular and yet wait for data.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    options.read(true).open(&place.real)
+    Pinned::new(&place.real)?.open(OpenOptions::new().read(true))
 }
 
 fn read(place: &Place) -> io::Result<Content> {

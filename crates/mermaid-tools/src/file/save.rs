@@ -1,14 +1,18 @@
 //! Writing a file so that a failure loses nothing.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use super::{Pinned, create_folders};
+
 /// Makes a new file at the real `path`, and the folders above it.
 pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    create_folders(path.parent().unwrap_or(path))?;
+    let pinned = Pinned::new(path)?;
+    let path = &pinned.path;
     let mut draft = draft_beside(path, 0o666)?;
     fill(draft.as_file_mut(), bytes)?;
     draft.persist_noclobber(path)?;
@@ -17,11 +21,13 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Changes the file at the real `path` from `old` to `new`, and nothing else about it.
 pub(super) fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
+    let pinned = Pinned::new(path)?;
+    let path = &pinned.path;
     // Checked by hand because neither a rename nor the superuser would be stopped by it.
     if path.metadata()?.permissions().readonly() {
         return Err(io::Error::other("it is read-only. Ask the user before changing that"));
     }
-    let mut file = OpenOptions::new().write(true).open(path)?;
+    let mut file = pinned.open(OpenOptions::new().write(true))?;
     if let Ok(mut draft) = twin(path, &file) {
         fill(draft.as_file_mut(), new)?;
         // Last, because writing clears the set-user-ID bit.
