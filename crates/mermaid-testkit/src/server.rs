@@ -87,7 +87,7 @@ impl ModelServer {
             let pieces = result.as_str().expect("text").split("\n\n<note>");
             pieces.filter(|piece| !is_on_git(piece)).collect::<Vec<_>>().join("\n\n<note>")
         };
-        protocol.tool_results(&body).iter().map(without_git).collect()
+        protocol.tool_results(&body).into_iter().map(without_git).collect()
     }
 }
 

@@ -118,3 +118,17 @@ fn a_call_written_as_text_runs_through_approval() {
     home.run(["run", "--permissions", "full", "go"]).succeeded();
     assert!(home.project().join("a").exists());
 }
+
+#[test]
+fn a_rename_goes_on_to_the_file_that_still_has_the_old_name() {
+    let renamed = format!("```\n{}```\n\nAnd so on.", PRICES.replace("gross", "with_tax"));
+    let (home, ollama) = without_tools(&[
+        r#"{"action": "edit", "files": ["shop/prices.py"]}"#,
+        &renamed,
+        "```\nprint(with_tax(1))\n```",
+    ]);
+    home.write("main.py", "print(gross(1))\n");
+    run(&home, &ollama, &["Rename gross to with_tax"]).succeeded();
+    assert_eq!(home.read("main.py"), "print(with_tax(1))\n");
+    assert_eq!(home.read("shop/prices.py"), PRICES.replace("gross", "with_tax"));
+}

@@ -31,6 +31,7 @@ pub(super) struct Clues {
     pub(super) is_question: bool,
     pub(super) creates: bool,
     pub(super) removes: bool,
+    pub(super) renames: bool,
     pub(super) mends: bool,
     pub(super) runs: bool,
 }
@@ -63,6 +64,7 @@ impl Clues {
             is_question: is_question(&lower),
             creates: says(CREATING),
             removes: says(REMOVING),
+            renames: says("rename"),
             mends: says(MENDING),
             runs: says(RUNNING),
             paths: paths.into_iter().map(|path| path.trim_start_matches("./").into()).collect(),
@@ -122,11 +124,18 @@ pub(super) fn is_test(path: &str) -> bool {
 
 /// Whether `word` is in `text` with no letter or digit on either side.
 pub(super) fn has_word(text: &str, word: &str) -> bool {
-    !word.is_empty()
-        && text.match_indices(word).any(|(at, _)| {
-            !text[..at].ends_with(char::is_alphanumeric)
-                && !text[at + word.len()..].starts_with(char::is_alphanumeric)
-        })
+    has_between(text, word, char::is_alphanumeric)
+}
+
+/// The same, and with no underscore there either.
+pub(super) fn has_name(text: &str, name: &str) -> bool {
+    has_between(text, name, |it| it.is_alphanumeric() || it == '_')
+}
+
+fn has_between(text: &str, word: &str, is_part: fn(char) -> bool) -> bool {
+    let is_whole =
+        |(at, _)| !text[..at].ends_with(is_part) && !text[at + word.len()..].starts_with(is_part);
+    !word.is_empty() && text.match_indices(word).any(is_whole)
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -3,7 +3,7 @@
 use mermaid_core::{ToolCall, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::clues::is_test;
+use super::clues::{has_name, is_test};
 use super::work::Work;
 use super::{DELETE, EDIT, READ, RUN, SEARCH, WRITE, call, scout, words};
 
@@ -46,6 +46,15 @@ impl<'a> Menu<'a> {
         !settled.is_empty() && self.editable().is_empty() && self.new_paths().is_empty() && !may_run
     }
 
+    /// The files that still have a name which the last changes replaced elsewhere.
+    pub(super) fn half_done(&self) -> Vec<String> {
+        let has_old_name = |path: &&String| {
+            let text = self.work.shown(path).map_or("", |shown| &shown.text);
+            self.work.replaced.iter().any(|name| has_name(text, name))
+        };
+        self.editable().into_iter().filter(has_old_name).cloned().collect()
+    }
+
     pub(super) fn schema(&self) -> Value {
         let Work { clues, files, calls, changed, .. } = self.work;
         let offers = |name: &str| self.tools.iter().any(|tool| tool.name == name);
@@ -82,7 +91,7 @@ impl<'a> Menu<'a> {
     }
 
     pub(super) fn read(&self, reply: &str) -> Choice {
-        let json = words::code_in(reply).unwrap_or_else(|| reply.into());
+        let json = words::code_in(reply, false).unwrap_or_else(|| reply.into());
         if !json.trim_start().starts_with('{') {
             return Choice::Prose(reply.into());
         }

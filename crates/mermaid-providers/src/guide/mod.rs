@@ -119,7 +119,12 @@ impl Talk {
             return Ok(self.say(words::done(&work.changed)));
         }
         let choice = loop {
-            let (text, _) = self.text(Some(menu.schema()), CHOICE_TOKENS, 0.0).await?;
+            if let paths @ [_, ..] = &menu.half_done()[..] {
+                self.note_reply(json!({"action": "edit", "files": paths}).to_string());
+                break Choice::Write(paths.into());
+            }
+            let (text, _) =
+                self.text(self.ask(Some(menu.schema()), CHOICE_TOKENS, 0.0), |_| false).await?;
             match menu.read(&text) {
                 Choice::Needless if menu.stop_looking() => drop(self.messages.pop()),
                 choice => break choice,
@@ -158,9 +163,11 @@ impl Talk {
         let old = work.shown(path).map(|shown| shown.text.as_str());
         self.messages.push(Message::user(words::write(path, old, &work.request)).into());
         let most = old.map_or(TEXT_TOKENS, |old| (old.len() as u32 + 600).min(TEXT_TOKENS * 2));
+        let is_document = old.map_or(path.ends_with(".md"), |old| old.contains("```"));
+        let is_enough = |text: &str| !is_document && words::is_past_code(text);
         for (temperature, is_last) in [(0.0, false), (0.4, true)] {
-            let (reply, stop) = self.text(None, most, temperature).await?;
-            let code = words::code_in(&reply).filter(|_| stop == StopReason::Done);
+            let (reply, stop) = self.text(self.ask(None, most, temperature), is_enough).await?;
+            let code = words::code_in(&reply, is_document).filter(|_| stop == StopReason::Done);
             let call = code.and_then(|new| match old.filter(|old| !old.trim().is_empty()) {
                 None => Some(call(WRITE, json!({"path": path, "content": mend::fresh(&new)}))),
                 Some(old) => mend::rewrite(old, &new, work.clues.removes).map(|new| {
@@ -180,18 +187,21 @@ impl Talk {
         Step::Say(text)
     }
 
-    /// The model's whole next message, which joins the dialogue.
+    /// The text of `reply`, which joins the dialogue. The model is cut short once it `is_enough`.
     async fn text(
         &mut self,
-        schema: Option<Value>,
-        most: u32,
-        temperature: f64,
+        mut reply: ReplyStream,
+        is_enough: impl Fn(&str) -> bool,
     ) -> Result<(String, StopReason), ProviderError> {
-        let (mut reply, mut text) = (self.ask(schema, most, temperature), String::new());
-        let mut stop = StopReason::Length;
+        let (mut text, mut stop) = (String::new(), StopReason::Done);
         while let Some(event) = reply.next().await {
-            if let Some(StreamEvent::End(reason)) = self.hear(event?, &mut text) {
-                stop = reason;
+            match self.hear(event?, &mut text) {
+                Some(StreamEvent::End(reason)) => stop = reason,
+                _ if is_enough(&text) => {
+                    text.truncate(text.trim_end().rfind('\n').unwrap_or(text.len()));
+                    break;
+                }
+                _ => {}
             }
         }
         self.note_reply(text.clone());

@@ -121,15 +121,18 @@ fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// What the first code block in `reply` holds. Blocks inside it, as in a README, stay.
-pub(super) fn code_in(reply: &str) -> Option<String> {
+/// What the first code block in `reply` holds. In the text of a `document`, blocks inside it stay.
+pub(super) fn code_in(reply: &str, document: bool) -> Option<String> {
     let is_fence = |line: &&str| line.starts_with("```");
-    let lines: Vec<_> = reply.lines().skip_while(|line| !is_fence(line)).collect();
-    let (opening, lines) = lines.split_first()?;
-    let is_whole_reply = reply.trim().starts_with("```") && reply.trim().ends_with("```");
-    let end = match is_whole_reply || opening.starts_with("````") {
-        true => lines.iter().rposition(is_fence),
-        false => lines.iter().position(is_fence),
-    };
-    Some(lines[..end.unwrap_or(lines.len())].iter().map(|line| format!("{line}\n")).collect())
+    let lines: Vec<_> = reply.lines().skip_while(|line| !is_fence(line)).skip(1).collect();
+    let end =
+        if document { lines.iter().rposition(is_fence) } else { lines.iter().position(is_fence) };
+    let code = &lines[..end.unwrap_or(lines.len())];
+    (!code.is_empty()).then(|| code.iter().map(|line| format!("{line}\n")).collect())
+}
+
+/// Whether `reply` has gone on after its code block.
+pub(super) fn is_past_code(reply: &str) -> bool {
+    let mut lines = reply.lines().skip_while(|line| !line.starts_with("```")).skip(1);
+    lines.any(|line| line.starts_with("```")) && lines.any(|line| !line.trim().is_empty())
 }

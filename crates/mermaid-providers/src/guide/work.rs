@@ -6,7 +6,7 @@ use std::sync::Arc;
 use mermaid_core::{Image, Message, ModelId, Part, Reply, Request, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use super::clues::Clues;
+use super::clues::{Clues, has_name};
 use super::{DELETE, EDIT, READ, SEARCH, WRITE, said, words};
 
 const NAMES_SHOWN: usize = 20;
@@ -33,6 +33,8 @@ pub(super) struct Work {
     pub(super) changed: Vec<String>,
     /// The files that were saved since the model last had news that could call for more.
     pub(super) settled: Vec<String>,
+    /// The names in the request that the last changes took out of a file.
+    pub(super) replaced: Vec<String>,
     /// Whether the model has been asked about this request.
     pub(super) is_open: bool,
     /// What the model has yet to be told.
@@ -54,6 +56,7 @@ impl Work {
                     if !exchange.is_empty() {
                         dialogue.push(work.news());
                         dialogue.extend(exchange);
+                        work.replaced.clear();
                         (work.is_open, work.unheard, work.images) = (true, Vec::new(), Vec::new());
                     }
                 }
@@ -176,6 +179,9 @@ impl Work {
     }
 
     fn saved(&mut self, tool: &str, path: &str, old: &str, new: String) {
+        let Clues { names, terms, renames, .. } = &self.clues;
+        let words = names.iter().chain(terms.iter().filter(|_| *renames));
+        self.replaced.extend(words.filter(|it| has_name(old, it) && !has_name(&new, it)).cloned());
         let shown = self.shown.iter_mut().find(|shown| shown.path == path);
         match (tool, shown) {
             (EDIT, Some(shown)) => shown.text = shown.text.replacen(old, &new, 1),
