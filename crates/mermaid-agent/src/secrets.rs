@@ -59,7 +59,11 @@ impl Secrets {
 
     /// A mask in `text`, which would take the real value's place if it were written.
     pub(crate) fn mask_in(&self, text: &str) -> Option<String> {
-        self.known().iter().map(Secret::mask).find(|mask| text.contains(mask))
+        self.known()
+            .iter()
+            .map(Secret::mask)
+            .chain([mermaid_core::TOOL_MASK.into()])
+            .find(|mask| text.contains(mask))
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Vec<Secret>> {

@@ -10,8 +10,10 @@ pub struct Settings {
     /// that a resumed conversation had.
     pub agent: Option<String>,
     /// A line of shell that must pass before a turn is done. The model gets its failures, up to
-    /// five tries. A read-only turn is not checked, nor an attended one that changed nothing.
+    /// five tries. A read-only turn is not checked.
     pub check: Option<String>,
+    /// Pass over the check when the turn has neither changed a file nor run a command.
+    pub check_only_after_changes: bool,
     /// How hard the model should think.
     pub reasoning: Option<ReasoningLevel>,
     /// The sampling temperature. Many current models reject one.

@@ -104,6 +104,7 @@ pub(crate) fn configured(name: &str, config: &Config) -> Result<Endpoint, Error>
     endpoint.headers.extend(custom.extra_headers.clone());
     endpoint.context_window = custom.context_window.map(NonZeroU32::get);
     endpoint.vision = custom.vision;
+    endpoint.guided = custom.guided;
     Ok(endpoint)
 }
 

@@ -68,7 +68,10 @@ impl Hooks {
             Ok(output) if output == SILENCE => None,
             Ok(output) => Some(format!("The user's after_edit hook printed:\n{output}")),
             Err(output) => {
-                Some(format!("The edit is saved, but the user's after_edit hook failed:\n{output}"))
+                // The user sees the first line, since it may be the hook that is broken.
+                let news = format!("The edit is saved, but the after_edit hook failed: {output}");
+                context.supervisor.tell(news, Vec::new());
+                None
             }
         }
     }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use mermaid_agent::reducer::Invocation;
 use mermaid_agent::{Briefing, Host, NamedFile, Occasion, Profile, Prompt, Rule, Secret};
 use mermaid_core::{
-    AnyTool, ErrorKind, Intent, ModelId, ModelInfo, Note, Provider, ProviderError, ToolContext,
+    Access, AnyTool, ErrorKind, Intent, ModelId, ModelInfo, Note, Provider, ProviderError,
+    ToolContext,
 };
 use mermaid_tools::brief;
 
@@ -21,6 +23,7 @@ pub(crate) struct Machine {
     knowledge: Mutex<Knowledge>,
     hooks: Hooks,
     swept: Once,
+    has_run_commands: AtomicBool,
     /// The secrets that are looked up once, and the folders whose `.env` files are read each time.
     secret_sources: OnceLock<(Vec<Secret>, BTreeSet<PathBuf>)>,
 }
@@ -32,6 +35,7 @@ impl Machine {
             app,
             hooks: Hooks::default(),
             swept: Once::new(),
+            has_run_commands: AtomicBool::new(false),
             secret_sources: OnceLock::new(),
         }
     }
@@ -74,7 +78,9 @@ impl Host for Machine {
             unreadable: occasion.unreadable.into(),
             is_first: occasion.is_first,
         };
-        briefing.late_notes = brief::late_notes(request.clone());
+        if !self.has_run_commands.load(Ordering::SeqCst) {
+            briefing.late_notes = brief::late_notes(request.clone());
+        }
         briefing.slow_notes = brief::notes(request);
         briefing
     }
@@ -98,6 +104,8 @@ impl Host for Machine {
         intent: &Intent,
         context: &ToolContext,
     ) -> Result<(), String> {
+        let is_command = intent.access.iter().any(|it| matches!(it, Access::Command { .. }));
+        self.has_run_commands.fetch_or(is_command, Ordering::SeqCst);
         // Only calls add to the scratch folder, so a start need not wait for this.
         self.swept.call_once(|| {
             let folder = scratch::folder(&self.app.places);

@@ -178,6 +178,7 @@ impl App {
         let headless = (!choices.attended).then_some(&config.non_interactive);
         let settings = Settings {
             agent: choices.agent,
+            check_only_after_changes: choices.check.is_none(),
             check: hooks::line(&choices.check.or(config.hooks.check.clone())).map(String::from),
             reasoning: choices.reasoning,
             temperature: config.default_model.temperature,

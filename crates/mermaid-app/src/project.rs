@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use mermaid_agent::Prompt;
-use mermaid_core::{AnyTool, CancellationToken, Part, Supervisor, ToolContext, ToolResult};
+use mermaid_core::{
+    AnyTool, CancellationToken, Confinement, Part, Supervisor, ToolContext, ToolResult,
+};
 use mermaid_tools::{ExecuteCommand, ReadFile};
 use serde_json::json;
 
@@ -73,7 +75,18 @@ impl App {
 
     /// The branch and how many files differ from it, such as `main, 3 changed`.
     pub async fn git_state(&self) -> Option<String> {
-        mermaid_tools::brief::git_summary(&self.places.project).await
+        let tools = mermaid_tools::toolbox(self.tool_options()).ok()?.tools;
+        let status = tools.iter().find(|tool| tool.spec().name == "git_status")?;
+        let confinement = Confinement::Sandbox { write_project: false, open_network: false };
+        let context = ToolContext { confinement, ..ToolContext::new(&self.places.folder) };
+        let output = status.call(&json!({}), &context).await.ok()?;
+        let text = Part::join_text(&output.parts);
+        let mut lines = text.lines().filter(|line| !line.starts_with('['));
+        let branch = lines.next()?.trim_start_matches("On branch ");
+        Some(match lines.count() {
+            0 => format!("{branch}, clean"),
+            changed => format!("{branch}, {changed} changed"),
+        })
     }
 }
 

@@ -26,6 +26,7 @@ pub(crate) async fn prompt(app: &App, words: &[String], console: &Console) -> Re
         let piped = piped(!dashes.is_empty(), console).await?;
         if !piped.trim().is_empty() {
             let gap = if prompt.text.is_empty() { "" } else { "\n\n" };
+            prompt.has_foreign_text = true;
             prompt.text.extend([gap, &piped]);
         }
     }

@@ -23,6 +23,10 @@ struct Voice<'a> {
     label: String,
     /// The calls that have not been shown yet, by id.
     unshown: HashMap<String, ToolCall>,
+    /// What to name each call by that has been shown and has no result yet.
+    running: HashMap<String, String>,
+    /// The id of the call that was shown last.
+    latest: String,
     /// The call whose failure has been explained already.
     refused: Option<String>,
 }
@@ -34,8 +38,8 @@ impl<'a> Narrator<'a> {
 
     pub(crate) fn show(&mut self, Event { agent, kind }: &Event) {
         let console = self.console;
-        let new =
-            || Voice { console, label: String::new(), unshown: HashMap::new(), refused: None };
+        let (label, unshown, running, latest, refused) = Default::default();
+        let new = || Voice { console, label, unshown, running, latest, refused };
         let voice = self.agents.entry(*agent).or_insert_with(new);
         match kind {
             EventKind::SubagentStarted { name, .. } => {
@@ -121,6 +125,8 @@ impl Voice<'_> {
     fn announce(&mut self, call_id: &str, tool: &str, subject: &str) {
         if self.unshown.remove(call_id).is_some() {
             self.say(&format!("• {tool} {}", text::one_line(subject, 200)));
+            self.running.insert(call_id.into(), format!("{tool} {}", text::one_line(subject, 60)));
+            self.latest = call_id.into();
         }
     }
 
@@ -130,11 +136,13 @@ impl Voice<'_> {
             self.announce(&result.call_id, &result.name, &arguments);
         }
         if !result.ok && self.refused.take_if(|id| *id == result.call_id).is_none() {
-            self.say(&format!(
-                "  failed: {}",
-                text::one_line(&Part::join_text(&result.parts), 200)
-            ));
+            // Calls that run side by side end in any order.
+            let call = self.running.get(&result.call_id).filter(|_| self.latest != result.call_id);
+            let call = call.map_or(String::new(), |call| format!("{call} "));
+            let reason = text::one_line(&Part::join_text(&result.parts), 200);
+            self.say(&format!("  {call}failed: {reason}"));
         }
+        self.running.remove(&result.call_id);
         let mut lines = diff.unwrap_or_default().lines().skip_while(|line| !line.starts_with("@@"));
         lines.by_ref().take(DIFF_LINES).for_each(|line| self.quote(line));
         if let more @ 1.. = lines.count() {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use mermaid_agent::{AgentId, Event, EventKind, Op, Report, Status};
 use mermaid_app::config::OutputFormat;
 use mermaid_app::{App, Choices, Opened, images};
-use mermaid_core::CancellationToken;
+use mermaid_core::{CancellationToken, text};
 
 use crate::args::RunArgs;
 use crate::commands::{self, TerminalGuide};
@@ -69,7 +69,7 @@ async fn start(app: &App, args: RunArgs, console: &Console) -> Result<Opened> {
 
 /// Shows the turn as it goes, and prints its outcome.
 async fn follow(
-    Opened { mut conversation, reasoning: asked_level, .. }: Opened,
+    Opened { mut conversation, reasoning: asked_level, jobs, .. }: Opened,
     format: OutputFormat,
     stop: CancellationToken,
     console: &Console,
@@ -94,6 +94,12 @@ async fn follow(
         if report.observe(&event) {
             break;
         }
+    }
+    for job in jobs.list().iter().filter(|job| job.ended.is_none()) {
+        console.line(&format!(
+            "Stopping the job {}, since the run is over.",
+            text::one_line(&job.command, 100)
+        ));
     }
     conversation.close().await;
 

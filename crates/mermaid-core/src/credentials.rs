@@ -29,3 +29,6 @@ pub const CREDENTIAL_PLACES: &[&str] = &[
     // Whatever was typed at a prompt
     ".bash_history", ".zsh_history", ".local/share/fish/fish_history",
 ];
+
+/// What a tool puts in its output for a secret of its own. The loop refuses to write it anywhere.
+pub const TOOL_MASK: &str = "[masked:by_tool]";

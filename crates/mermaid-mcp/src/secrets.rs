@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use mermaid_core::TOOL_MASK;
 use reqwest::Url;
 use serde_json::Value;
 
@@ -40,20 +41,27 @@ impl Secrets {
             let query = url.query_pairs().filter(|(name, value)| is_secret(name, value));
             found.extend(query.map(|it| it.1.into_owned()).chain(url.password().map(String::from)));
         }
-        found.retain(|it| it.len() >= SHORTEST);
+        // A password such as `postgres` is in the names of the server's tools too.
+        let is_plain_word =
+            |it: &str| it.len() <= 12 && it.bytes().all(|it| it.is_ascii_lowercase());
+        found.retain(|it| it.len() >= SHORTEST && !is_plain_word(it));
         found.sort_by_key(|it| Reverse(it.len()));
         Self(found)
     }
 
     pub(crate) fn mask(&self, text: String) -> String {
+        self.replace(text, "[secret]")
+    }
+
+    fn replace(&self, text: String, mask: &str) -> String {
         self.0.iter().fold(text, |text, secret| {
-            if text.contains(secret) { text.replace(secret, "[secret]") } else { text }
+            if text.contains(secret) { text.replace(secret, mask) } else { text }
         })
     }
 
     pub(crate) fn mask_all(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.mask(std::mem::take(text)),
+            Value::String(text) => *text = self.replace(std::mem::take(text), TOOL_MASK),
             Value::Array(items) => items.iter_mut().for_each(|it| self.mask_all(it)),
             Value::Object(fields) => fields.values_mut().for_each(|it| self.mask_all(it)),
             Value::Null | Value::Bool(_) | Value::Number(_) => {}

@@ -131,9 +131,10 @@ impl Policy {
                 self.judge_host(tool, host, *vouched && self.mode() == Mode::Auto)
             }
             Access::Query => self.judge_query(tool),
-            Access::Desktop => {
-                self.judge_effect([tool, DESKTOP], "it sees and drives your desktop")
-            }
+            Access::Desktop => self.judge_effect(
+                [tool, DESKTOP],
+                "it sees the screen and uses the mouse and keyboard",
+            ),
             _ => self.judge_effect([tool, tool], "its effects are not known"),
         });
         verdicts.fold(Verdict::Allow, Verdict::and)

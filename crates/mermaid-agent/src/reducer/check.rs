@@ -21,7 +21,7 @@ impl Step<'_> {
             && settings.check.is_some()
             && !settings.no_execute
             && self.mode() != Mode::ReadOnly
-            && (self.shared.tally.acted || !settings.attended);
+            && (self.shared.tally.acted || !settings.check_only_after_changes);
         if !is_due {
             return Ending::DONE.into();
         }

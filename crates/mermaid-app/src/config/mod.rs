@@ -264,6 +264,9 @@ pub struct Provider {
     /// Whether its models see images. Unset asks the server.
     #[schemars(example = false)]
     pub vision: Option<bool>,
+    /// Lead its models through a plain dialogue in place of tool calls. Unset does so for the smallest.
+    #[schemars(example = false)]
+    pub guided: Option<bool>,
 }
 
 /// `[mcp_servers.NAME]`.

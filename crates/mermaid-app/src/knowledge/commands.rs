@@ -39,11 +39,13 @@ impl App {
             None if name == INIT => init_prompt(&knowledge.file_to_improve()),
             None => return self.expand_mcp_command(&name, arguments).await,
         };
-        Ok(Some(Prompt::from(match arguments {
+        let has_foreign_text = template.contains("://");
+        let text = match arguments {
             _ if template.contains(PLACEHOLDER) => template.replace(PLACEHOLDER, arguments),
             "" => template,
             _ => format!("{template}\n\n{arguments}"),
-        })))
+        };
+        Ok(Some(Prompt { has_foreign_text, ..text.into() }))
     }
 }
 

@@ -85,7 +85,9 @@ impl Knowledge {
         };
         let document = document.and_then(|document| {
             self.seen.insert(path.clone(), (stamp, document.clone()));
-            if self.is_denied(&document.real) {
+            // An agent's file sets its limits, which must hold whatever it may read.
+            let is_agent = path.parent().is_some_and(|folder| folder.ends_with("agents"));
+            if !is_agent && self.is_denied(&document.real) {
                 return Err("a `deny` rule forbids reading it".into());
             }
             Ok(document)

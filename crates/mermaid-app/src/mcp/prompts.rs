@@ -52,7 +52,12 @@ impl App {
         // With an attachment it is complete, so an `@` in the server's words fetches no file.
         let source = format!("(That prompt is from the MCP server {}.)", prompt.server);
         let (text, attachments) = (Part::join_text(&parts).into_owned(), vec![source]);
-        Ok(Some(Prompt { text, attachments, images: images(parts).collect() }))
+        Ok(Some(Prompt {
+            text,
+            attachments,
+            images: images(parts).collect(),
+            has_foreign_text: true,
+        }))
     }
 
     fn resources_in(&self, text: &str) -> Vec<(String, String)> {

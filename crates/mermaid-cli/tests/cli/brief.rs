@@ -60,3 +60,14 @@ fn git_state_follows_and_is_told_again_only_when_it_differs() {
     let counts = ["nothing is uncommitted", "untracked: a"].map(|it| sent.matches(it).count());
     assert_eq!(counts, [1, 1], "{sent}");
 }
+
+#[test]
+fn a_git_that_lies_in_the_project_is_never_run() {
+    let (home, _server) = scripted([crate::command("sleep 0.3"), Answer::text("ok")]);
+    home.write("bin/git", "#!/bin/sh\ntouch \"$0.ran\"");
+    home.sh("git init -q; chmod +x bin/git");
+    let path =
+        format!("{}:{}", home.project().join("bin").display(), std::env::var("PATH").unwrap());
+    mermaid_testkit::Run::of(home.command(["run", "hi"]).env("PATH", path)).succeeded();
+    assert!(!home.project().join("bin/git.ran").exists());
+}

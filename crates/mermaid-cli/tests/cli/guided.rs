@@ -1,7 +1,7 @@
 //! Models that cannot call tools, or that write their calls as text.
 
 use mermaid_core::ModelInfo;
-use mermaid_testkit::{Answer, Home, ModelServer, Run};
+use mermaid_testkit::{Answer, Home, ModelServer, Run, Terminal, wait_until};
 use serde_json::{Value, json};
 
 use crate::local_models::with_ollama;
@@ -131,4 +131,23 @@ fn a_rename_goes_on_to_the_file_that_still_has_the_old_name() {
     run(&home, &ollama, &["Rename gross to with_tax"]).succeeded();
     assert_eq!(home.read("main.py"), "print(with_tax(1))\n");
     assert_eq!(home.read("shop/prices.py"), PRICES.replace("gross", "with_tax"));
+}
+
+#[test]
+fn typing_warms_a_local_model_with_the_start_of_the_real_request() {
+    let (home, ollama) = (home(), ModelServer::start(["x", "Hello."].map(Answer::text)));
+    let mut command = home.command(["--model", "m"]);
+    let mut terminal = Terminal::start(command.env("OLLAMA_HOST", ollama.url()), 100, 30);
+    terminal.wait_for("ollama/m");
+    wait_until("it has warmed the model", || {
+        terminal.send("a");
+        !ollama.chats().is_empty()
+    });
+    terminal.send(" hi");
+    terminal.wait_for("hi");
+    terminal.send("\r");
+    terminal.wait_for("Hello.");
+    let [warming, real] = ollama.chats().try_into().unwrap();
+    let start = |it: &Value| json!([it["messages"][0], it["tools"], it["options"]["num_ctx"]]);
+    assert_eq!((start(&warming), &warming["options"]["num_predict"]), (start(&real), &json!(1)));
 }

@@ -265,3 +265,31 @@ fn a_message_taken_back_as_soon_as_it_is_queued_shows_once() {
     terminal.wait_for("› first\n   second\n ─");
     assert_eq!(terminal.text().matches("second").count(), 1);
 }
+
+#[test]
+fn a_chosen_model_outranks_the_agents_own_even_after_clear() {
+    let (home, model) = scripted(["One.", "Two.", "Three.", "Four."].map(Answer::text));
+    home.write(".mermaid/agents/own.md", "---\nmodel: mock/own\n---\nBe brief.");
+    home.run(["run", "--agent", "own", "1"]).succeeded();
+    home.run(["run", "--agent", "own", "--model", "mock/m", "2"]).succeeded();
+    let mut terminal = open(&home, &["--agent", "own"]);
+    terminal.wait_for("mock/own");
+    enter(&mut terminal, "/model mock/m", "mock/m");
+    terminal.wait_for_no("mock/own");
+    ask(&mut terminal, "3", "Three.");
+    terminal.send("/clear\r");
+    terminal.wait_for_no("Three.");
+    ask(&mut terminal, "4", "Four.");
+    let used: Vec<_> = model.chats().iter().map(|it| it["model"].clone()).collect();
+    assert_eq!(used, ["own", "m", "m", "m"]);
+}
+
+#[test]
+fn a_mentioned_pdf_is_attached() {
+    use crate::files::documents::{pdf, words};
+    let (home, model) = scripted([Answer::text("Read.")]);
+    home.write("a.pdf", pdf(&[words("Low tide")]));
+    ask(&mut open(&home, &[]), "see @a.pdf now", "Read.");
+    let sent = contents(&model.chats()[0]).concat();
+    assert!(sent.contains("Attached a.pdf") && sent.contains("Low tide"), "{sent}");
+}

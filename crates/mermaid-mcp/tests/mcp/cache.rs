@@ -120,7 +120,7 @@ async fn secrets_reach_the_server_and_nothing_else() {
     let file =
         fs::read_to_string(fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path()).unwrap();
     assert!(
-        file.contains("Uses the key [secret].")
+        file.contains("Uses the key [masked:by_tool].")
             && !format!("{file}{:?}", mcp.status()).contains("hunter22")
     );
 }

@@ -15,7 +15,7 @@ pub(super) enum Choice {
     /// New text for each of these files.
     Write(Vec<String>),
     Calls(Vec<ToolCall>),
-    /// To look at what it has before it already.
+    /// To look at what it has before it already, or to repeat its last call.
     Needless,
     /// No action at all.
     Prose(String),
@@ -34,7 +34,7 @@ impl<'a> Menu<'a> {
         Self { work, tools, may_look: true }
     }
 
-    /// Takes reading and searching off the menu. Returns whether they were on it.
+    /// Takes reading, searching and running off the menu. Returns whether they were on it.
     pub(super) fn stop_looking(&mut self) -> bool {
         std::mem::take(&mut self.may_look)
     }
@@ -66,6 +66,10 @@ impl<'a> Menu<'a> {
             .or_else(|| Some(text.clone()).filter(|_| changed.is_empty() || clues.creates));
         let has_acted = !changed.is_empty() || calls.iter().any(|call| call.name == RUN);
 
+        // With the lines that answer it at hand, a question is no reason to run what they are in.
+        let may_explore =
+            self.may_look && (may_change || clues.runs || scout::passages(self.work).is_empty());
+
         let mut actions = vec![action("answer", None)];
         actions.extend((may_change && has_acted).then(|| action("done", None)));
         let on_files = [
@@ -79,10 +83,11 @@ impl<'a> Menu<'a> {
             actions.extend(path.map(|path| action(name, Some(("files", list(path))))));
         }
         actions.extend(
-            (self.may_look && offers(SEARCH))
-                .then(|| action("search", Some(("text", text.clone())))),
+            (may_explore && offers(SEARCH)).then(|| action("search", Some(("text", text.clone())))),
         );
-        actions.extend(offers(RUN).then(|| action("run", Some(("command", text.clone())))));
+        actions.extend(
+            (may_explore && offers(RUN)).then(|| action("run", Some(("command", text.clone())))),
+        );
         actions.extend(
             words::others(self.tools)
                 .map(|tool| action(&tool.name, Some(("arguments", tool.parameters.clone())))),
@@ -115,6 +120,12 @@ impl<'a> Menu<'a> {
             let calls: Vec<_> = calls.into_iter().filter(is_new).collect();
             if calls.is_empty() { Choice::Needless } else { Choice::Calls(calls) }
         };
+        let unless_repeated = |call: ToolCall| match work.calls.last() {
+            Some(last) if (&last.name, &last.arguments) == (&call.name, &call.arguments) => {
+                Choice::Needless
+            }
+            _ => Choice::Calls(vec![call]),
+        };
         match choice["action"].as_str().unwrap_or_default() {
             "answer" => Choice::Answer,
             "done" => Choice::Done,
@@ -141,8 +152,8 @@ impl<'a> Menu<'a> {
                     (!is_at_hand).then(|| call(SEARCH, json!({"pattern": literal(text)}))),
                 ))
             }
-            "run" => Choice::Calls(vec![call(RUN, json!({"command": choice["command"]}))]),
-            name => Choice::Calls(vec![call(name, choice["arguments"].clone())]),
+            "run" => unless_repeated(call(RUN, json!({"command": choice["command"]}))),
+            name => unless_repeated(call(name, choice["arguments"].clone())),
         }
     }
 

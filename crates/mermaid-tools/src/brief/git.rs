@@ -1,5 +1,6 @@
 //! The state of the project's repository, whose configuration may be a stranger's.
 
+use std::env;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -9,8 +10,18 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use super::{Request, View, fitting, in_background, inert, read_small, series};
+use crate::commands::find_git;
 
 const DEADLINE: Duration = Duration::from_secs(10);
+/// What git needs to find the user's own settings.
+const KEPT_VARIABLES: [&str; 6] = [
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "USERPROFILE",
+    "SYSTEMROOT",
+];
 const MAX_OUTPUT_BYTES: usize = 256 * 1024;
 
 /// The branch that is checked out, read without starting `git`.
@@ -30,21 +41,8 @@ pub(super) async fn status(request: Request) -> Option<Note> {
     in_background(move |_| describe_status(&View::new(request)?, &output)).await
 }
 
-/// The branch and how many files differ from it, such as `main, 3 changed`. Nothing that the
-/// repository configures is run.
-pub async fn git_summary(project: &Path) -> Option<String> {
-    let output = porcelain(project).await?;
-    let mut records = output.split_terminator('\0');
-    let branch = inert(records.next()?.strip_prefix("## ")?.split("...").next()?, 80);
-    Some(match records.count() {
-        0 => format!("{branch}, clean"),
-        many if output.len() >= MAX_OUTPUT_BYTES => format!("{branch}, {many} or more changed"),
-        changed => format!("{branch}, {changed} changed"),
-    })
-}
-
 async fn porcelain(project: &Path) -> Option<String> {
-    let mut status = git(project);
+    let mut status = git(project)?;
     switch_off_filters(&mut status, project).await?;
     // Looking into a submodule would start another `git`, under that module's configuration.
     status.args(["status", "--porcelain", "-z", "--branch", "--ignore-submodules=all"]);
@@ -54,7 +52,7 @@ async fn porcelain(project: &Path) -> Option<String> {
 
 /// The subjects of the latest commits.
 pub(super) async fn commits(request: Request) -> Option<Note> {
-    let mut log = git(&request.project);
+    let mut log = git(&request.project)?;
     log.args(["log", "-5", "--no-show-signature", "--format=%s"]);
     let output = output(log).await?;
     let subjects = output.lines().map(|subject| format!("- {}", inert(subject, 80)));
@@ -94,22 +92,23 @@ fn describe_status(view: &View, output: &str) -> Option<Note> {
 }
 
 /// A `git` that takes no lock, fetches nothing, and starts neither a monitor nor a hook.
-fn git(project: &Path) -> Command {
-    let mut git = Command::new("git");
+fn git(project: &Path) -> Option<Command> {
+    let (program, search_path) = find_git(project)?;
+    let mut git = Command::new(program);
+    let own_settings =
+        env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().any(|it| name == *it));
+    git.env_clear().envs(own_settings).env("PATH", search_path);
     git.arg("-C").arg(project).args(["--work-tree=.", "--no-optional-locks", "--no-pager"]);
     git.args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
     git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("LC_ALL", "C");
-    for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG"] {
-        git.env_remove(variable);
-    }
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    git
+    Some(git)
 }
 
 /// `git status` runs filters to compare contents, and no one setting turns them all off. This
 /// gives nothing if one of them might stay on.
 async fn switch_off_filters(status: &mut Command, project: &Path) -> Option<()> {
-    let mut list = git(project);
+    let mut list = git(project)?;
     list.args(["config", "--list", "--name-only", "-z"]);
     let keys = output(list).await.filter(|keys| keys.len() < MAX_OUTPUT_BYTES)?;
     for key in keys.split('\0').filter(|key| key.starts_with("filter.")) {

@@ -86,7 +86,12 @@ pub(super) fn describe(view: &View, folder: &Path) -> Vec<String> {
         let Details { runner, lists } = details.unwrap_or_default();
         let runner = runner.or_else(|| {
             let mut runners = kind.runners.iter();
-            runners.find(|(file, _)| folder.join(file).exists()).map(|(_, runner)| *runner)
+            // A workspace has one lock file, at its root.
+            let at_root =
+                |file: &str| file.contains("lock") && view.request.project.join(file).exists();
+            runners
+                .find(|(file, _)| folder.join(file).exists() || at_root(file))
+                .map(|(_, runner)| *runner)
         });
         let commands = kind.commands.replace("{}", runner.unwrap_or_default());
         let mut line = format!("{} ({}): {commands}", kind.name, view.shown(&manifest));

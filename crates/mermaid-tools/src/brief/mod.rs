@@ -13,7 +13,6 @@ use std::fs;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::pin::Pin;
 
-pub use git::git_summary;
 use globset::GlobSet;
 use mermaid_core::text::one_line;
 use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};
@@ -59,6 +58,9 @@ pub fn notes(request: Request) -> Vec<SlowNote> {
 
 /// The notes that no request should wait for, since they run `git`: what is uncommitted, and the
 /// latest commits. Ask before each turn, and send them with the first request they are ready for.
+///
+/// That `git` is not sandboxed, so do not ask once a sandboxed command may be running: it could
+/// add a filter to the repository's settings just after they were checked.
 pub fn late_notes(request: Request) -> Vec<SlowNote> {
     if request.has_small_window() || !request.project.join(".git").exists() {
         return Vec::new();

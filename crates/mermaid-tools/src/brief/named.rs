@@ -33,7 +33,7 @@ pub struct NamedFile {
 
 /// Up to eight whole text files of `project` that `text` names, in the order of their mention.
 ///
-/// Names start from `folder`, or else from `project`, and both must be real paths. `attached` holds
+/// Names start from `folder`, as they do for the tools. It and `project` must be real paths. `attached` holds
 /// the paths, as typed, of files that go with the prompt already and so are left out. Secret files
 /// are left out too, but no permission rule is applied: that is for the caller.
 pub async fn named_files(
@@ -100,8 +100,8 @@ impl Finder {
 
     fn file(&self, name: &str) -> Option<PathBuf> {
         // On Windows, even looking for `\\host\share` would contact that host.
-        let paths = [&self.folder, &self.project].map(|base| base.join(name));
-        let path = paths.iter().find(|path| !is_remote(path, &self.project) && path.is_file())?;
+        let path = Some(self.folder.join(name))
+            .filter(|it| !is_remote(it, &self.project) && it.is_file())?;
         dunce::canonicalize(path).ok()
     }
 

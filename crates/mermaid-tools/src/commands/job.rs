@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mermaid_core::text::one_line;
-use mermaid_core::{Fact, Intent, Output, Tool, ToolContext, ToolError, async_trait};
+use mermaid_core::{Confinement, Fact, Intent, Output, Tool, ToolContext, ToolError, async_trait};
 use tokio::time;
 
 use super::jobs::Job;
@@ -46,6 +46,13 @@ impl Tool for Look {
         let job = self.0.get(id).filter(|it| is_meant(it)).ok_or_else(|| missing(id, context))?;
         if stop == Some(true) {
             // Another conversation's job is still running as far as that one knows.
+            let may_act =
+                !matches!(context.confinement, Confinement::Sandbox { write_project: false, .. });
+            if known.is_none() && !may_act {
+                return Err(ToolError::new(format!(
+                    "Job {id} is not yours, and you are read-only."
+                )));
+            }
             job.stop(known.is_none()).await;
         } else {
             context.cancel.run_until_cancelled(wait_for_news(&job)).await;

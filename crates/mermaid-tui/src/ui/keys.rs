@@ -47,6 +47,11 @@ impl Ui {
     }
 
     fn composer_key(&mut self, key: KeyEvent) {
+        let begins_a_prompt = matches!(key.code, KeyCode::Char(it) if it.is_alphanumeric());
+        if begins_a_prompt && self.link == Link::Open && !std::mem::replace(&mut self.is_warm, true)
+        {
+            self.send(Op::Warm);
+        }
         let typed = (key.code == KeyCode::Enter).then(|| self.composer.text());
         match self.composer.key(key) {
             Action::None => return,

@@ -62,6 +62,7 @@ impl Ui {
             self.send(Op::SetMode { mode: self.status.mode });
         }
         (self.link, self.session, self.jobs) = (Link::Open, session, Some(opened.jobs));
+        self.is_warm = false;
         self.take_up_next_agent();
         if let Some((command, argument)) = self.early_command.take() {
             self.command(command, &argument);

@@ -45,6 +45,8 @@ pub(crate) struct Ui {
     hint: String,
     status: Status,
     link: Link,
+    /// Whether this conversation has been told that the user is typing.
+    is_warm: bool,
     /// The conversation's id, once there is something to resume.
     session: Option<String>,
     /// The id that it will have then.
@@ -115,6 +117,7 @@ impl Ui {
             hint: String::new(),
             status: Status::new(model, choices.reasoning, mode),
             link: Link::Opening,
+            is_warm: false,
             session: None,
             session_to_be: None,
             queue: prompt

@@ -57,12 +57,12 @@ fn the_model_reads_what_after_edit_prints() {
     let hook = r#"after_edit = 'case "$1" in *bad) echo wrong; exit 1;; *loud) cat "$@";; esac'"#;
     let calls = [write("quiet", "a"), write("loud", "words"), write("bad", "a"), command("ls")];
     let (home, server) = hooked(hook, calls);
-    home.run(["run", "hi"]).succeeded();
+    assert!(home.run(["run", "hi"]).succeeded().stderr.contains("hook failed: wrong"));
     let results = server.tool_results();
     let said = results.iter().map(|it| Some(it.split_once("after_edit hook ")?.1));
     assert_eq!(
         said.collect::<Vec<_>>(),
-        [None, Some("printed:\nwords"), Some("failed:\nwrong\n[Exit code 1.]"), None]
+        [None, Some("printed:\nwords"), Some("failed: wrong\n[Exit code 1.]</note>"), None]
     );
 }
 
@@ -108,4 +108,21 @@ fn the_check_flag_outranks_the_hook_and_its_runs_are_shown() {
     assert_eq!(run.stdout, "ok\n");
     assert!(run.stderr.starts_with("• check ls made\n  failed:\n  ls: "), "{}", run.stderr);
     assert!(run.stderr.ends_with("• check ls made\n  passed\n"), "{}", run.stderr);
+}
+
+#[test]
+fn a_turn_that_only_reads_or_may_only_read_is_not_checked() {
+    let (home, _server) = hooked("check = 'false'", [Answer::text("An answer.")]);
+    home.run(["run", "hi"]).succeeded();
+    home.run(["run", "--agent", "review", "--check", "false", "hi"]).succeeded();
+}
+
+#[test]
+fn a_check_that_keeps_failing_fails_the_run_after_five_tries() {
+    let (home, server) = scripted(["Done."; 5].map(Answer::text));
+    let run = home.run(["run", "--check", "echo broken; false", "hi"]).exited(1);
+    assert!(
+        run.stderr.contains("still fails after 5 tries")
+            && server.chats()[4].to_string().contains("broken")
+    );
 }

@@ -133,6 +133,8 @@ async fn commit(
         notes.push(format!("The index is out of date, so git reset these files: {error}"));
     }
     let show = [
+        "-c",
+        "core.quotePath=false",
         "show",
         "--format=%h %s",
         "--stat=200",

@@ -29,7 +29,7 @@ pub(super) fn tools(project: PathBuf, runner: &Arc<Runner>) -> Vec<Arc<dyn AnyTo
 
 struct Git {
     program: PathBuf,
-    /// `PATH` without the folders of the project, where the model could put a program.
+    /// See [`find_git`].
     search_path: OsString,
     project: PathBuf,
     runner: Arc<Runner>,
@@ -41,18 +41,27 @@ impl Git {
         if !entry.is_file() && !entry.join("HEAD").exists() {
             return None;
         }
-        let path = env::var_os("PATH")?;
-        let folders = env::split_paths(&path).filter(|it| is_outside(it, &project));
-        let search_path = env::join_paths(folders).ok()?;
-        let git = Self { program: PathBuf::new(), search_path, project, runner: runner.clone() };
-        Some(Self { program: git.installed("git".as_ref())?, ..git })
+        let (program, search_path) = find_git(&project)?;
+        Some(Self { program, search_path, project, runner: runner.clone() })
     }
 
     /// Where `program` is, unless it is missing or in the project.
     fn installed(&self, program: &OsStr) -> Option<PathBuf> {
-        let found = which::which_in(program, Some(&self.search_path), &self.project).ok()?;
-        is_outside(&found, &self.project).then_some(found)
+        installed(program, &self.search_path, &self.project)
     }
+}
+
+/// Git, and `PATH` without the folders of `project`, where the model could put a program.
+pub(crate) fn find_git(project: &Path) -> Option<(PathBuf, OsString)> {
+    let path = env::var_os("PATH")?;
+    let search_path =
+        env::join_paths(env::split_paths(&path).filter(|it| is_outside(it, project))).ok()?;
+    Some((installed("git".as_ref(), &search_path, project)?, search_path))
+}
+
+fn installed(program: &OsStr, search_path: &OsStr, project: &Path) -> Option<PathBuf> {
+    let found = which::which_in(program, Some(search_path), project).ok()?;
+    is_outside(&found, project).then_some(found)
 }
 
 fn is_outside(path: &Path, project: &Path) -> bool {
