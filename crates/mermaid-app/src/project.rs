@@ -9,7 +9,7 @@ use mermaid_core::{
 use mermaid_tools::{ExecuteCommand, ReadFile};
 use serde_json::json;
 
-use crate::{App, images};
+use crate::App;
 
 const MAX_FILES: usize = 100_000;
 const ATTACHED: &str = "Attached ";
@@ -21,9 +21,9 @@ impl App {
     }
 
     /// Attaches those of `paths` that exist to `prompt`: pictures as images, the rest as text.
-    /// A prompt that has attachments is complete already.
+    /// A prompt that has attachments is complete already, and only the user's own words name files.
     pub async fn attach(&self, prompt: &mut Prompt, paths: &[String]) {
-        if !prompt.attachments.is_empty() {
+        if !prompt.attachments.is_empty() || prompt.has_foreign_text {
             return;
         }
         let (reader, context) = (
@@ -32,16 +32,16 @@ impl App {
         );
         for path in paths {
             match reader.call(&json!({"path": path}), &context).await {
-                Ok(output) => prompt
-                    .attachments
-                    .push(format!("{ATTACHED}{path}:\n{}", Part::join_text(&output.parts))),
+                Ok(output) => {
+                    prompt.images.extend(Part::images(&output.parts).cloned());
+                    prompt
+                        .attachments
+                        .push(format!("{ATTACHED}{path}:\n{}", Part::join_text(&output.parts)));
+                }
                 Err(_) if !self.places.folder.join(path).is_file() => {}
-                Err(error) => match images::from_file(&self.places.folder.join(path)) {
-                    Ok(image) => prompt.images.push(image),
-                    Err(_) => {
-                        prompt.attachments.push(format!("{path} could not be attached: {error}"))
-                    }
-                },
+                Err(error) => {
+                    prompt.attachments.push(format!("{path} could not be attached: {error}"))
+                }
             }
         }
     }

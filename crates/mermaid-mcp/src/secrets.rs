@@ -37,6 +37,14 @@ impl Secrets {
                 .filter(|(flag, _)| flag.starts_with("--") && is_secret(flag, ""))
                 .map(|it| it.1.into()),
         );
+        // As in `docker run -e NAME=value` or `--header "Name: value"`.
+        let pairs = others.iter().filter_map(|it| it.split_once(": ").or(it.split_once('=')));
+        let is_name =
+            |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+        let pairs = pairs.filter(|(name, value)| {
+            !name.starts_with('-') && is_name(name) && is_secret(name, value)
+        });
+        found.extend(pairs.map(|(_, value)| value.trim_start_matches("Bearer ").into()));
         for url in named.values().chain(others).filter_map(|it| Url::parse(it).ok()) {
             let query = url.query_pairs().filter(|(name, value)| is_secret(name, value));
             found.extend(query.map(|it| it.1.into_owned()).chain(url.password().map(String::from)));
@@ -95,6 +103,11 @@ mod tests {
         assert_eq!(server.secrets(), ["ghp_a1b2c3d4e5f6g7h8", "hunter22", "pa55word"]);
         let server = Server::command("x", ["--token=hunter22", "--api-key", "hunter33", "--stdio"]);
         assert_eq!(server.to_string(), "x --token=[secret] --api-key [secret] --stdio");
+        let server = Server::command(
+            "x",
+            ["-e", "GH_TOKEN=hunter22", "Authorization: Bearer hunter33", "A=postgres"],
+        );
+        assert_eq!(server.secrets(), ["hunter22", "hunter33"]);
         let server = Server::url("https://mcp.test/?api_key=hunter22&mode=readonly");
         assert_eq!(
             format!("{server:?}"),

@@ -71,8 +71,19 @@ impl ModelServer {
 
     /// The body of every request for a reply so far.
     pub fn chats(&self) -> Vec<Value> {
-        let requests = self.requests().into_iter();
-        requests.filter(|it| Protocol::at(&it.path).is_some()).map(|it| it.json()).collect()
+        self.bodies().filter(|body| !only_warms(body)).collect()
+    }
+
+    /// The same for those that only warm the cache, which take no step of the script.
+    pub fn warmings(&self) -> Vec<Value> {
+        self.bodies().filter(only_warms).collect()
+    }
+
+    fn bodies(&self) -> impl Iterator<Item = Value> {
+        self.requests()
+            .into_iter()
+            .filter(|it| Protocol::at(&it.path).is_some())
+            .map(|it| it.json())
     }
 
     /// The text of each tool result in the latest request, less the notes on git's state, which go
@@ -112,6 +123,9 @@ fn respond(
     if let Err(fault) = protocol.check(request, &body, info) {
         return refuse(&fault);
     }
+    if only_warms(&body) {
+        return protocol.encode(&Answer::text("."), request, &body);
+    }
     let Some(mut step) = script.lock().expect("not poisoned").pop_front() else {
         return refuse("the script has run out");
     };
@@ -122,4 +136,8 @@ fn respond(
             Step::With(decide) => step = decide(&body),
         }
     }
+}
+
+fn only_warms(body: &Value) -> bool {
+    body["max_tokens"] == 1 || body["options"]["num_predict"] == 1
 }

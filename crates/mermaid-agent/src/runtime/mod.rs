@@ -13,7 +13,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::task::Poll;
 
-use mermaid_core::Part;
+use mermaid_core::{CancellationToken, Part};
 use mermaid_session::{Entry, Log, Scratch};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -55,6 +55,7 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         changing: Arc::default(),
         workers: BTreeMap::new(),
         background: JoinSet::new(),
+        first_turn: CancellationToken::new(),
         agent,
         log,
         log_is_failing: false,
@@ -83,6 +84,8 @@ struct Runtime {
     changing: Arc<Mutex<()>>,
     /// Slow notes and warming, which belong to no turn.
     background: JoinSet<()>,
+    /// Fires when the first turn begins.
+    first_turn: CancellationToken,
     signals: mpsc::Sender<Signal>,
     news: mpsc::UnboundedSender<Msg>,
     permits: HashMap<u64, oneshot::Sender<bool>>,

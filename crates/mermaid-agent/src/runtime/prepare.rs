@@ -92,6 +92,7 @@ impl Runtime {
     pub(super) fn warm(&mut self, wish: Wish) {
         let (agent, secrets, news) = (self.agent.clone(), self.secrets.clone(), self.news.clone());
         let kit = self.worker(AgentId::MAIN).kit.clone();
+        let began = self.first_turn.clone();
         let task = async move {
             let profiles = agent.0.host.agents().await;
             let has_own_model = Profile::find(&profiles, &wish.agent).ok()?.model.is_some();
@@ -117,12 +118,15 @@ impl Runtime {
                 max_tokens: Some(1),
                 ..Request::default()
             };
+            // A prompt that was pasted is on its way already.
+            began.run_until_cancelled(tokio::time::sleep(PATIENCE)).await?;
             Some(kit.provider.stream(request).count().await)
         };
         self.background.spawn(task.map(drop));
     }
 
     pub(super) fn prepare(&mut self, ticket: Ticket, wish: Wish) {
+        self.first_turn.cancel();
         let (agent, signals, secrets) =
             (self.agent.clone(), self.signals.clone(), self.secrets.clone());
         let worker = self.worker(ticket.agent);

@@ -39,7 +39,7 @@ impl App {
             None if name == INIT => init_prompt(&knowledge.file_to_improve()),
             None => return self.expand_mcp_command(&name, arguments).await,
         };
-        let has_foreign_text = template.contains("://");
+        let has_foreign_text = template.contains("://") || template.contains('@');
         let text = match arguments {
             _ if template.contains(PLACEHOLDER) => template.replace(PLACEHOLDER, arguments),
             "" => template,

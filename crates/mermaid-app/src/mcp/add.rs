@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mermaid_core::Progress;
 use mermaid_mcp::catalogue::{self, Entry, Kind, Need};
@@ -172,9 +172,15 @@ impl App {
             fields.insert(need.name, answer);
         }
         let (mut definition, secrets) = set_secrets_apart(new.server(fields)?, &asked);
-        // `npx` prefers what is in `node_modules` where it runs, which a stranger or the model may
-        // have written.
-        if new.command.is_empty() && definition.command.as_deref() == Some("npx") {
+        let is_here = |word: &String| {
+            Path::new(word).is_relative() && self.places.folder.join(word).is_file()
+        };
+        if new.command.iter().any(|word| is_here(word) || word == "-m") {
+            // In another project, the same words would run that project's code.
+            definition.cwd = Some(self.places.folder.display().to_string());
+        } else if definition.command.as_deref() == Some("npx") {
+            // `npx` prefers what is in `node_modules` where it runs, which a stranger or the model may
+            // have written.
             definition.cwd = Some(self.servers_folder()?.display().to_string());
             let here = definition.args.iter_mut().filter(|it| *it == ".");
             here.for_each(|it| *it = "${project}".into());

@@ -135,19 +135,19 @@ fn a_rename_goes_on_to_the_file_that_still_has_the_old_name() {
 
 #[test]
 fn typing_warms_a_local_model_with_the_start_of_the_real_request() {
-    let (home, ollama) = (home(), ModelServer::start(["x", "Hello."].map(Answer::text)));
+    let (home, ollama) = (home(), ModelServer::start([Answer::text("Hello.")]));
     let mut command = home.command(["--model", "m"]);
     let mut terminal = Terminal::start(command.env("OLLAMA_HOST", ollama.url()), 100, 30);
     terminal.wait_for("ollama/m");
     wait_until("it has warmed the model", || {
         terminal.send("a");
-        !ollama.chats().is_empty()
+        !ollama.warmings().is_empty()
     });
     terminal.send(" hi");
     terminal.wait_for("hi");
     terminal.send("\r");
     terminal.wait_for("Hello.");
-    let [warming, real] = ollama.chats().try_into().unwrap();
+    let [warming, real] = [ollama.warmings(), ollama.chats()].concat().try_into().unwrap();
     let start = |it: &Value| json!([it["messages"][0], it["tools"], it["options"]["num_ctx"]]);
     assert_eq!((start(&warming), &warming["options"]["num_predict"]), (start(&real), &json!(1)));
 }

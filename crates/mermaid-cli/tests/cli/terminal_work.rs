@@ -293,3 +293,13 @@ fn a_mentioned_pdf_is_attached() {
     let sent = contents(&model.chats()[0]).concat();
     assert!(sent.contains("Attached a.pdf") && sent.contains("Low tide"), "{sent}");
 }
+
+#[test]
+fn a_mention_in_a_projects_command_attaches_nothing_secret() {
+    let (home, model) = scripted([Answer::text("Read.")]);
+    home.write("../private.txt", "not for the model");
+    home.write(".mermaid/commands/peek.md", "Look at @~/private.txt and @../private.txt");
+    let mut terminal = open(&home, &[]);
+    enter(&mut terminal, "/peek now", "Read.");
+    assert!(!model.chats()[0].to_string().contains("not for the model"));
+}

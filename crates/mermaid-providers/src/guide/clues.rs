@@ -8,10 +8,9 @@ const ASKING: &str =
     "what whats which where who why how find show list tell explain describe locate look";
 const ASKING_IF_MARKED: &str = "when is are does do did has have";
 const CHANGING: &str = "add bump change correct create delete drop edit fix implement make move put \
-remove rename replace rewrite set switch update use write";
+refactor remove rename repair replace resolve rewrite set simplify solve switch update use write";
 const CREATING: &str = "create make add write new generate";
-const REMOVING: &str =
-    "remove delete drop strip simplify shorten rewrite refactor replace move clean rid without";
+const REMOVING: &str = "remove delete drop strip rid";
 const MENDING: &str = "fix fails fail failing broken bug crashes";
 const RUNNING: &str = "run execute test tests check build install commit";
 const EXTENSIONS: &str = "c cfg conf cpp cs css csv env go h html ini java js json jsx kt md mjs php \
@@ -96,7 +95,11 @@ impl Clues {
 /// Whether some sentence asks for knowledge and none for a change.
 fn is_question(request: &str) -> bool {
     let (mut asks, mut orders) = (false, false);
-    for sentence in request.split_inclusive(['?', '!', '\n']).flat_map(|it| it.split(". ")) {
+    for sentence in request
+        .split_inclusive(['?', '!', '\n'])
+        .flat_map(|it| it.split(". "))
+        .flat_map(|it| it.split_inclusive([',', ';']))
+    {
         let words: Vec<_> = words(sentence).collect();
         let is_verb = |at: &usize| {
             *at == 0 || ["and", "then", "please", "you", "about"].contains(&words[at - 1])
@@ -180,6 +183,7 @@ mod tests {
         }
         for order in [
             "Why does it crash? Fix it.",
+            "Look at a.py, fix the count",
             "Can you add a flag?",
             "find the typo and fix it",
             "When x is 0 it crashes",

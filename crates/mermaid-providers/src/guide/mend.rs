@@ -1,10 +1,65 @@
 //! Taking the change out of a small model's rewrite, and leaving its slips in copying behind.
 
+use std::ops::Range;
+
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-/// `old` with the changes in `new`. Unset if there are none, or if `new` is not a rewrite of it.
-/// Unless the request `removes` something, lines that were lost at either end are kept.
+/// How many lines a rewrite may lose when nobody asked for any to go.
+const MOST_LOST: usize = 3;
+
+/// `old` with the changes in `new`, which may be a part of it. Unset if there are none, or if `new`
+/// is no rewrite of it. Few lines may go unless the request `removes` something.
 pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
+    let count = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count();
+    let text = match part_of(old, new) {
+        Some(part) => {
+            let was = &old[part.clone()];
+            match rewrite_all(was, &shifted(was, new), removes) {
+                Some(is) => [&old[..part.start], &is, &old[part.end..]].concat(),
+                // A part that is given unchanged is all that should stay, or else a slip.
+                None if removes || count(old) <= count(new) + 1 => rewrite_all(old, new, removes)?,
+                None => return None,
+            }
+        }
+        None => rewrite_all(old, new, removes)?,
+    };
+    (removes || count(&text) + MOST_LOST >= count(old)).then_some(text)
+}
+
+/// The bytes of `old` that `new` stands for, if it leaves out the start or the end.
+fn part_of(old: &str, new: &str) -> Option<Range<usize>> {
+    // A closing brace is like every other.
+    let telling = |text| str::lines(text).filter(|line| gist(line).len() > 3).collect::<Vec<_>>();
+    let (was, is) = (telling(old), telling(new));
+    let (first, last) = (nearest(&was, is.first()?), nearest(&was, is.last()?));
+    if is.len() >= was.len() || (first == Some(0) && last == Some(was.len() - 1)) {
+        return None;
+    }
+    let ends = old.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some(*end)
+    });
+    let (bounds, lines): (Vec<_>, _) = ([0].into_iter().chain(ends).collect(), new.lines().count());
+    let spans =
+        (lines.saturating_sub(3).max(1)..=lines + 3).flat_map(|span| bounds.windows(span + 1));
+    let wanted = gist(new);
+    let likeness =
+        |part: Range<usize>| (strsim::sorensen_dice(&gist(&old[part.clone()]), &wanted), part);
+    let parts: Vec<_> = spans.map(|span| likeness(span[0]..span[span.len() - 1])).collect();
+    let best = parts.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|(likeness, _)| *likeness > 0.5).map(|(_, part)| part)
+}
+
+/// `new` moved to the right, if it was given without the indentation that `was` has.
+fn shifted(was: &str, new: &str) -> String {
+    let first = |text| str::lines(text).find(|line| !line.trim().is_empty()).map_or("", margin);
+    let lost = first(was).strip_prefix(first(new)).unwrap_or_default();
+    new.lines()
+        .map(|line| if line.is_empty() { "\n".into() } else { format!("{lost}{line}\n") })
+        .collect()
+}
+
+fn rewrite_all(old: &str, new: &str, removes: bool) -> Option<String> {
     // Quotes that were dropped beside some other change were dropped by mistake.
     let loses_quotes = new.matches('"').count() < old.matches('"').count();
     let careless =
@@ -54,7 +109,7 @@ fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Optio
         }
     }
     let text = lines.join("\n") + if old.ends_with('\n') { "\n" } else { "" };
-    let is_akin = removes || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
+    let is_akin = !adds || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
     (text.trim_end() != old.trim_end() && is_akin).then_some(text)
 }
 
@@ -66,18 +121,23 @@ pub(super) fn fresh(text: &str) -> String {
         format!(
             "{}{}\n",
             if is_slip { margin.strip_suffix(' ').unwrap_or(margin) } else { margin },
-            undoubled(rest)
+            undoubled(rest, false)
         )
     };
     text.lines().map(mend).collect()
 }
 
-/// Two spaces before a comment, or more to line things up, are meant.
-fn undoubled(line: &str) -> String {
+/// `line` without a second space before punctuation. Spaces that line things up or come before a
+/// comment are meant, and so are those in quotes unless they are known not to be.
+fn undoubled(line: &str, in_quotes_too: bool) -> String {
     let is_slip = |at: usize| {
+        let (before, rest) = line.split_at(at);
         let is_mark = |it: char| it.is_ascii_punctuation() && !"#/|".contains(it);
-        line[at..].strip_prefix("  ").is_some_and(|rest| rest.starts_with(is_mark))
-            && !line[..at].ends_with(' ')
+        rest.strip_prefix("  ").is_some_and(|rest| in_quotes_too || rest.starts_with(is_mark))
+            && !before.ends_with(' ')
+            && !rest.starts_with("   ")
+            && (before.matches(['"', '\'']).count() % 2 == 0
+                || (in_quotes_too && !before.ends_with(['"', '\''])))
     };
     line.char_indices().filter(|(at, _)| !is_slip(*at)).map(|(_, it)| it).collect()
 }
@@ -96,16 +156,7 @@ fn nearest(old: &[&str], line: &str) -> Option<usize> {
 
 /// `line` without its indentation, and without doubled spaces if the line that it is `like` had none.
 fn respaced(like: Option<&str>, line: &str) -> String {
-    match like.is_some_and(|like| !like.trim().contains("  ")) {
-        true => line
-            .split(' ')
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim_start()
-            .into(),
-        false => undoubled(line.trim_start()),
-    }
+    undoubled(line.trim_start(), like.is_some_and(|like| !like.trim().contains("  ")))
 }
 
 /// The indentations that the model wrote with one space too many.
@@ -129,7 +180,9 @@ impl<'a> Style<'a> {
             _ if is.trim().is_empty() => margin(was).into(),
             margin if is_slip => margin.strip_suffix(' ').unwrap_or(margin).into(),
             // A model may write spaces for the file's tabs.
-            _ if margin(was).contains('\t') => margin(was).into(),
+            margin_is if margin(was).contains('\t') && !margin_is.contains('\t') => {
+                margin(was).into()
+            }
             margin => margin.into(),
         }
     }
@@ -171,6 +224,24 @@ mod tests {
         let changed = Some(OLD.replace('1', "7"));
         assert_eq!(rewrite(OLD, "def a():\n    return f(7, {x})\n", false), changed);
         assert_eq!(rewrite(OLD, "    return f(7, {x})\n", false), changed);
+    }
+
+    #[test]
+    fn a_function_given_alone_never_takes_the_others_with_it() {
+        let old = "impl A {\n    fn a() {\n        one(1)\n    }\n\n    fn b() {\n        two(2)\n    }\n}\n";
+        for removes in [false, true] {
+            assert_eq!(
+                rewrite(old, "fn a() {\n    one(7)\n}\n", removes),
+                Some(old.replace('1', "7"))
+            );
+        }
+        assert_eq!(rewrite(old, "    fn a() {\n        one(1)\n    }\n", false), None);
+    }
+
+    #[test]
+    fn spaces_in_a_new_files_strings_are_kept() {
+        let text = "indent = \"  \"\nprint(\"  - item\")  # why\n";
+        assert_eq!(super::fresh(&text.replace(" = ", "  = ")), text);
     }
 
     #[test]

@@ -75,8 +75,12 @@ impl<'a> Menu<'a> {
         let on_files = [
             ("edit", may_change && offers(EDIT), among(self.editable())),
             ("create", may_change && offers(WRITE), new),
-            ("read", self.may_look && offers(READ), existing.clone()),
-            ("delete", may_change && offers(DELETE) && clues.removes, existing),
+            ("read", self.may_look && offers(READ), existing),
+            (
+                "delete",
+                may_change && offers(DELETE) && clues.removes,
+                among(files.iter().filter(|it| clues.hints_at(it)).collect()),
+            ),
         ];
         for (name, _, path) in on_files.into_iter().filter(|(_, is_offered, _)| *is_offered) {
             let list = |path| json!({"type": "array", "items": path, "minItems": 1, "maxItems": MOST_AT_ONCE});

@@ -116,7 +116,7 @@ impl Talk {
         let tools = self.request.tools.clone();
         let mut menu = Menu::new(work, &tools);
         if menu.leaves_nothing_to_do() {
-            return Ok(self.say(words::done(&work.changed)));
+            return Ok(self.say(words::done(work)));
         }
         let choice = loop {
             if let paths @ [_, ..] = &menu.half_done()[..] {
@@ -132,7 +132,7 @@ impl Talk {
         };
         Ok(match choice {
             Choice::Calls(calls) => Step::Calls(calls),
-            Choice::Done => Step::Say(words::done(&work.changed)),
+            Choice::Done => Step::Say(words::done(work)),
             // With no schema to hold it, a model may simply answer.
             Choice::Prose(text) => Step::Say(text),
             Choice::Broken(fault) => {
@@ -150,7 +150,7 @@ impl Talk {
                     calls.extend(self.write(work, path).await?);
                 }
                 if calls.is_empty() {
-                    Step::Say(words::stuck(&work.changed, &paths))
+                    Step::Say(words::stuck(work, &paths))
                 } else {
                     Step::Calls(calls)
                 }
@@ -163,16 +163,20 @@ impl Talk {
         let old = work.shown(path).map(|shown| shown.text.as_str());
         self.messages.push(Message::user(words::write(path, old, &work.request)).into());
         let most = old.map_or(TEXT_TOKENS, |old| (old.len() as u32 + 600).min(TEXT_TOKENS * 2));
-        let is_document = old.map_or(path.ends_with(".md"), |old| old.contains("```"));
+        let is_document = path.ends_with(".md") || old.is_some_and(|old| old.contains("```"));
+        // Where the lines that it saw break off is no place to add any.
+        let is_cut = work.shown(path).is_some_and(|shown| shown.next_line.is_some());
         let is_enough = |text: &str| !is_document && words::is_past_code(text);
         for (temperature, is_last) in [(0.0, false), (0.4, true)] {
             let (reply, stop) = self.text(self.ask(None, most, temperature), is_enough).await?;
             let code = words::code_in(&reply, is_document).filter(|_| stop == StopReason::Done);
             let call = code.and_then(|new| match old.filter(|old| !old.trim().is_empty()) {
                 None => Some(call(WRITE, json!({"path": path, "content": mend::fresh(&new)}))),
-                Some(old) => mend::rewrite(old, &new, work.clues.removes).map(|new| {
-                    call(EDIT, json!({"path": path, "old_string": old, "new_string": new}))
-                }),
+                Some(old) => mend::rewrite(old, &new, work.clues.removes)
+                    .filter(|new| !(is_cut && new.starts_with(old)))
+                    .map(|new| {
+                        call(EDIT, json!({"path": path, "old_string": old, "new_string": new}))
+                    }),
             });
             if call.is_some() || is_last {
                 return Ok(call);

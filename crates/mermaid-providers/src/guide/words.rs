@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use mermaid_core::{Message, ModelId, ToolSpec};
 
+use super::work::Work;
 use super::{DELETE, EDIT, READ, RUN, SEARCH, WRITE, said};
 
 pub(super) const DONE: &str = r#"{"action": "done"}"#;
@@ -99,12 +100,17 @@ pub(super) fn again(path: &str, request: &str) -> String {
     format!("That is not it. Give the changed text of {path} in a code block. {}", short(request))
 }
 
-pub(super) fn done(changed: &[String]) -> String {
-    if changed.is_empty() { "Done.".into() } else { format!("Changed {}.", changed.join(", ")) }
+pub(super) fn done(work: &Work) -> String {
+    let name = |path: &String| match work.shown(path) {
+        Some(shown) if shown.is_part => format!("{path} (in one part; I did not look at the rest)"),
+        _ => path.clone(),
+    };
+    let names: Vec<_> = work.changed.iter().map(name).collect();
+    if names.is_empty() { "Done.".into() } else { format!("Changed {}.", names.join(", ")) }
 }
 
-pub(super) fn stuck(changed: &[String], paths: &[String]) -> String {
-    let before = if changed.is_empty() { String::new() } else { done(changed) + " " };
+pub(super) fn stuck(work: &Work, paths: &[String]) -> String {
+    let before = if work.changed.is_empty() { String::new() } else { done(work) + " " };
     format!(
         "{before}I could not work out what to write in {}. Say more exactly what should change.",
         paths.join(", ")

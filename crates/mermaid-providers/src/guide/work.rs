@@ -15,6 +15,7 @@ const NAMES_SHOWN: usize = 20;
 pub(super) struct Shown {
     pub(super) path: String,
     pub(super) text: String,
+    pub(super) is_part: bool,
     /// The line to go on from, unless these are the last.
     pub(super) next_line: Option<usize>,
 }
@@ -185,7 +186,9 @@ impl Work {
         let shown = self.shown.iter_mut().find(|shown| shown.path == path);
         match (tool, shown) {
             (EDIT, Some(shown)) => shown.text = shown.text.replacen(old, &new, 1),
-            (WRITE, _) => self.show(Shown { path: path.into(), text: new, next_line: None }),
+            (WRITE, _) => {
+                self.show(Shown { path: path.into(), text: new, is_part: false, next_line: None })
+            }
             (DELETE, _) => {
                 self.shown.retain(|shown| shown.path != path);
                 self.files.remove(path);
@@ -216,12 +219,13 @@ fn excerpt(path: String, text: &str) -> Shown {
     let Some((lines, note)) =
         text.rsplit_once("\n[Lines ").filter(|(_, note)| !note.contains('\n'))
     else {
-        return Shown { path, text: text.into(), next_line: None };
+        let text = if text == "[The file is empty.]" { "" } else { text };
+        return Shown { path, text: text.into(), is_part: false, next_line: None };
     };
     let next_line = note
         .split_once("offset ")
         .and_then(|(_, line)| line.trim_end_matches(['.', ']']).parse().ok());
-    Shown { path, text: lines.into(), next_line }
+    Shown { path, text: lines.into(), is_part: true, next_line }
 }
 
 /// The messages behind a reply, for its native form. Scouting has none.

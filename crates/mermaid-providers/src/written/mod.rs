@@ -23,7 +23,7 @@ const FENCED: [&str; 4] =
 /// No opening is longer, with any fair amount of indentation.
 const LOOK_AHEAD: usize = 64;
 const EXAMPLE_WORDS: [&str; 7] =
-    ["example", "e.g.", "such as", "like this", "looks like", "format", "would"];
+    ["example:", "example,", "example of", "e.g.", "such as", "like this", "format:"];
 
 /// `reply` with the calls in its text made real. Text that may be a call is held back until it ends.
 pub(crate) fn recover(request: Request, reply: ReplyStream) -> ReplyStream {
@@ -130,7 +130,7 @@ impl Watch {
         if !self.is_holding
             || self.has_calls
             || stop == StopReason::Refusal
-            || EXAMPLE_WORDS.iter().any(|words| lead_in.contains(words))
+            || (lead_in.ends_with(':') && EXAMPLE_WORDS.iter().any(|words| lead_in.contains(words)))
             || is_copied(held, request)
         {
             return Ok(None);

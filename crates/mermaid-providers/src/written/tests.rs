@@ -43,6 +43,7 @@ fn each_familys_form_becomes_a_call() {
         ("", format!("<tool_call>{CALL}")),
         ("Reading `it`.\n", format!("{CALL}\n</tool_call>")),
         ("```\ncode\n```\n", format!("<tool_call>\n{xml}\n</tool_call>")),
+        ("For more information, I read examples/a.rs:\n", format!("<tool_call>{CALL}</tool_call>")),
         ("Now.\n", format!("{xml}\n</tool_call>")),
         ("", r#"<function=read>{"path": "é.rs"}</function>"#.into()),
         ("", format!("[TOOL_CALLS] [{CALL}]")),

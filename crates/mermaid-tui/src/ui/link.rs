@@ -15,7 +15,10 @@ use crate::flows::{Connection, Job};
 impl Ui {
     pub(super) fn submit(&mut self, prompt: Prompt) {
         if self.link == Link::Open {
-            if prompt.attachments.is_empty() && self.app.mentions_resources(&prompt.text) {
+            if prompt.attachments.is_empty()
+                && !prompt.has_foreign_text
+                && self.app.mentions_resources(&prompt.text)
+            {
                 return self.start(Job::Attach(prompt));
             }
             if self.turn.is_none() {
