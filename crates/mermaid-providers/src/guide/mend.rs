@@ -14,7 +14,8 @@ pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
     let text = match part_of(old, new) {
         Some(part) => {
             let was = &old[part.clone()];
-            match rewrite_all(was, &shifted(was, new), removes) {
+            let is_copy = removes && bare_gist(was) == bare_gist(new);
+            match rewrite_all(was, &shifted(was, new), removes).filter(|_| !is_copy) {
                 Some(is) => [&old[..part.start], &is, &old[part.end..]].concat(),
                 // A part that is given unchanged is all that should stay, or else a slip.
                 None if removes || count(old) <= count(new) + 1 => rewrite_all(old, new, removes)?,
@@ -29,7 +30,10 @@ pub(super) fn rewrite(old: &str, new: &str, removes: bool) -> Option<String> {
 /// The bytes of `old` that `new` stands for, if it leaves out the start or the end.
 fn part_of(old: &str, new: &str) -> Option<Range<usize>> {
     // A closing brace is like every other.
-    let telling = |text| str::lines(text).filter(|line| gist(line).len() > 3).collect::<Vec<_>>();
+    let tells = |line: &&str| {
+        line.contains(char::is_alphanumeric) && !["end", "fi", "done"].contains(&line.trim())
+    };
+    let telling = |text| str::lines(text).filter(tells).collect::<Vec<_>>();
     let (was, is) = (telling(old), telling(new));
     let (first, last) = (nearest(&was, is.first()?), nearest(&was, is.last()?));
     if is.len() >= was.len() || (first == Some(0) && last == Some(was.len() - 1)) {
@@ -62,8 +66,7 @@ fn shifted(was: &str, new: &str) -> String {
 fn rewrite_all(old: &str, new: &str, removes: bool) -> Option<String> {
     // Quotes that were dropped beside some other change were dropped by mistake.
     let loses_quotes = new.matches('"').count() < old.matches('"').count();
-    let careless =
-        loses_quotes.then(|| merge(old, new, removes, |line| gist(line).replace('"', "")));
+    let careless = loses_quotes.then(|| merge(old, new, removes, bare_gist));
     careless.flatten().or_else(|| merge(old, new, removes, gist))
 }
 
@@ -145,6 +148,10 @@ fn undoubled(line: &str, in_quotes_too: bool) -> String {
 /// What a line says, whatever its spacing.
 fn gist(line: &str) -> String {
     line.chars().filter(|it| !it.is_whitespace()).collect()
+}
+
+fn bare_gist(text: &str) -> String {
+    gist(text).replace('"', "")
 }
 
 /// The place of the old line that `line` is a changed form of.

@@ -167,11 +167,11 @@ impl<'a> Menu<'a> {
         let wants_new_file = clues.creates && self.work.missing().next().is_some();
         let has_subject = shown.iter().any(|shown| !is_test(&shown.path));
         let is_fit = |path: &&String| {
-            !settled.contains(path)
-                // Beside a file that is to be made, others were read only as examples.
-                && (!wants_new_file || clues.hints_at(path))
-                // A failing test is mended in what it tests.
-                && !(clues.mends && !clues.creates && has_subject && is_test(path))
+            // Beside a file that is to be made, others were read only as examples.
+            let is_example = wants_new_file && !clues.hints_at(path);
+            // A failing test is mended in what it tests.
+            let is_witness = clues.mends && !clues.creates && has_subject && is_test(path);
+            !(settled.contains(path) || is_example || is_witness)
         };
         shown.iter().map(|shown| &shown.path).filter(is_fit).collect()
     }
