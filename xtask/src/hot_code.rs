@@ -47,11 +47,11 @@ pub(crate) fn run() -> Result<()> {
     Ok(fs::write(shell::root().join("crates/mermaid-cli/hot-functions.txt"), list)?)
 }
 
-/// The Rust symbol that a line of a trace names, without the hash that changes from build to build.
+/// The Rust symbol that a line of a trace names, without the number that the linker gave it.
 fn lasting_name(line: &str) -> Option<&str> {
     let symbol = line.strip_prefix("fn=")?.split('\'').next()?;
     match symbol.get(..2)? {
-        "_Z" => Some(&symbol[..symbol.rfind("17h")? + 3]),
+        "_Z" => symbol.get(..symbol.rfind("17h")? + "17h0123456789abcdefE".len()),
         "_R" => symbol.split('.').next(),
         _ => None,
     }
