@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 /// How many lines a rewrite may lose when nobody asked for any to go.
 const MOST_LOST: usize = 3;
@@ -73,7 +74,7 @@ fn rewrite_all(old: &str, new: &str, removes: bool) -> Option<String> {
 fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Option<String> {
     let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let gist = |lines: &[&str]| lines.iter().map(|line| gist(line)).collect::<Vec<_>>();
-    let ops = capture_diff_slices(Algorithm::Myers, &gist(&old_lines), &gist(&new_lines));
+    let ops = diff(&gist(&old_lines), &gist(&new_lines));
     let adds = ops.iter().any(|op| matches!(op.tag(), DiffTag::Insert | DiffTag::Replace));
     let style = Style::of(&old_lines, &new_lines, &ops);
 
@@ -114,6 +115,13 @@ fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Optio
     let text = lines.join("\n") + if old.ends_with('\n') { "\n" } else { "" };
     let is_akin = !adds || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
     (text.trim_end() != old.trim_end() && is_akin).then_some(text)
+}
+
+/// The library's shorter way to this would bring all its algorithms into the binary.
+fn diff(old: &[String], new: &[String]) -> Vec<DiffOp> {
+    let mut ops = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut ops, old, 0..old.len(), new, 0..new.len());
+    ops.into_inner().into_inner().into_ops()
 }
 
 /// A new file's text without the space too many that a model leaves before punctuation.
@@ -170,7 +178,7 @@ fn respaced(like: Option<&str>, line: &str) -> String {
 struct Style<'a>(Vec<&'a str>);
 
 impl<'a> Style<'a> {
-    fn of(old: &[&str], new: &[&'a str], ops: &[similar::DiffOp]) -> Self {
+    fn of(old: &[&str], new: &[&'a str], ops: &[DiffOp]) -> Self {
         let same = ops
             .iter()
             .filter(|op| op.tag() == DiffTag::Equal)
