@@ -124,8 +124,18 @@ fn diff(old: &[String], new: &[String]) -> Vec<DiffOp> {
     ops.into_inner().into_inner().into_ops()
 }
 
-/// A new file's text without the space too many that a model leaves before punctuation.
-pub(super) fn fresh(text: &str) -> String {
+/// The text for the new file at `path`, less what a model adds: the file's name as a heading, the
+/// quotes that set the text apart in the `request`, and a space too many before punctuation.
+pub(super) fn fresh(text: &str, path: &str, request: &str) -> String {
+    let text = match text.split_once('\n') {
+        Some((first, rest)) if first.trim_end_matches(':') == path && !rest.trim().is_empty() => {
+            rest
+        }
+        _ => text,
+    };
+    let quoted = text.trim().strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    let is_from_request = |inner: &&str| !inner.contains('"') && request.contains(text.trim());
+    let text = quoted.filter(is_from_request).filter(|_| !path.ends_with(".json")).unwrap_or(text);
     let mend = |line: &str| {
         let (margin, rest) = line.split_at(margin(line).len());
         let is_slip = margin.len() % 2 == 1 && rest.starts_with(['"', '\'', '{', '}', '[', ']']);
@@ -256,7 +266,14 @@ mod tests {
     #[test]
     fn spaces_in_a_new_files_strings_are_kept() {
         let text = "indent = \"  \"\nprint(\"  - item\")  # why\n";
-        assert_eq!(super::fresh(&text.replace(" = ", "  = ")), text);
+        assert_eq!(super::fresh(&text.replace(" = ", "  = "), "a.py", ""), text);
+    }
+
+    #[test]
+    fn a_new_file_gets_neither_its_own_name_nor_the_requests_quotes() {
+        let request = "Put \"Back soon\" in sign.txt";
+        assert_eq!(super::fresh("sign.txt\n\"Back soon\"\n", "sign.txt", request), "Back soon\n");
+        assert_eq!(super::fresh("\"A saying\"\n", "sign.txt", request), "\"A saying\"\n");
     }
 
     #[test]

@@ -171,7 +171,10 @@ impl Talk {
             let (reply, stop) = self.text(self.ask(None, most, temperature), is_enough).await?;
             let code = words::code_in(&reply, is_document).filter(|_| stop == StopReason::Done);
             let call = code.and_then(|new| match old.filter(|old| !old.trim().is_empty()) {
-                None => Some(call(WRITE, json!({"path": path, "content": mend::fresh(&new)}))),
+                None => Some(call(
+                    WRITE,
+                    json!({"path": path, "content": mend::fresh(&new, path, &work.request)}),
+                )),
                 Some(old) => mend::rewrite(old, &new, work.clues.removes)
                     .filter(|new| !(is_cut && new.starts_with(old)))
                     .map(|new| {
