@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use similar::algorithms::{Capture, Compact, Replace, myers};
-use similar::{DiffOp, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 /// How many lines a rewrite may lose when nobody asked for any to go.
 const MOST_LOST: usize = 3;
@@ -74,7 +73,7 @@ fn rewrite_all(old: &str, new: &str, removes: bool) -> Option<String> {
 fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Option<String> {
     let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let gist = |lines: &[&str]| lines.iter().map(|line| gist(line)).collect::<Vec<_>>();
-    let ops = diff(&gist(&old_lines), &gist(&new_lines));
+    let ops = capture_diff_slices(Algorithm::Myers, &gist(&old_lines), &gist(&new_lines));
     let adds = ops.iter().any(|op| matches!(op.tag(), DiffTag::Insert | DiffTag::Replace));
     let style = Style::of(&old_lines, &new_lines, &ops);
 
@@ -115,13 +114,6 @@ fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Optio
     let text = lines.join("\n") + if old.ends_with('\n') { "\n" } else { "" };
     let is_akin = !adds || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
     (text.trim_end() != old.trim_end() && is_akin).then_some(text)
-}
-
-/// The library's shorter way to this would bring all its algorithms into the binary.
-fn diff(old: &[String], new: &[String]) -> Vec<DiffOp> {
-    let mut ops = Compact::new(Replace::new(Capture::new()), old, new);
-    let Ok(()) = myers::diff(&mut ops, old, 0..old.len(), new, 0..new.len());
-    ops.into_inner().into_inner().into_ops()
 }
 
 /// The text for the new file at `path`, less what a model adds: the file's name as a heading, the

@@ -3,7 +3,7 @@
 use mermaid_core::{ToolCall, ToolSpec};
 use serde_json::{Map, Value, json};
 
-use super::clues::{has_name, is_test};
+use super::clues::{has_name, has_word, is_test};
 use super::work::Work;
 use super::{DELETE, EDIT, READ, RUN, SEARCH, WRITE, call, scout, words};
 
@@ -57,6 +57,11 @@ impl<'a> Menu<'a> {
 
     pub(super) fn schema(&self) -> Value {
         let Work { clues, files, calls, changed, .. } = self.work;
+        let with_arguments =
+            |tool: &ToolSpec| action(&tool.name, Some(("arguments", tool.parameters.clone())));
+        if let tools @ [_, ..] = &self.tools_to_ask()[..] {
+            return json!({"anyOf": tools.iter().copied().map(with_arguments).collect::<Vec<_>>()});
+        }
         let offers = |name: &str| self.tools.iter().any(|tool| tool.name == name);
         let (text, may_change) = (json!({"type": "string", "minLength": 1}), !clues.is_question);
         let among = |paths: Vec<&String>| (!paths.is_empty()).then(|| json!({"enum": paths}));
@@ -92,10 +97,7 @@ impl<'a> Menu<'a> {
         actions.extend(
             (may_explore && offers(RUN)).then(|| action("run", Some(("command", text.clone())))),
         );
-        actions.extend(
-            words::others(self.tools)
-                .map(|tool| action(&tool.name, Some(("arguments", tool.parameters.clone())))),
-        );
+        actions.extend(words::others(self.tools).map(with_arguments));
         json!({"anyOf": actions})
     }
 
@@ -159,6 +161,18 @@ impl<'a> Menu<'a> {
             "run" => unless_repeated(call(RUN, json!({"command": choice["command"]}))),
             name => unless_repeated(call(name, choice["arguments"].clone())),
         }
+    }
+
+    /// The servers' tools that are named for what a question asks, when no file is. Left to choose,
+    /// a small model makes the answer up.
+    fn tools_to_ask(&self) -> Vec<&ToolSpec> {
+        let Work { clues, shown, is_open, .. } = self.work;
+        let is_apt = |tool: &&ToolSpec| {
+            let name = tool.name.strip_prefix("mcp__").unwrap_or_default().to_lowercase();
+            clues.terms.iter().any(|term| has_word(&name, &term.to_lowercase()))
+        };
+        let is_unanswered = clues.is_question && shown.is_empty() && !is_open;
+        self.tools.iter().filter(|_| is_unanswered).filter(is_apt).collect()
     }
 
     /// The files that the model has read and that the request may be about.
