@@ -2,11 +2,15 @@
 
 #![expect(clippy::print_stderr, reason = "a command-line tool")]
 
+mod bench;
 mod cross;
 mod eval;
+mod faults;
 mod hot_code;
+mod install;
 mod lint;
 mod live;
+mod race;
 mod shell;
 
 use std::path::PathBuf;
@@ -25,6 +29,14 @@ enum Chore {
     HotCode,
     /// Measure how many small tasks an agent solves with a model
     Eval(eval::Options),
+    /// Package the crates, install them outside the checkout, and use what was installed
+    Install,
+    /// Kill, cut and starve conversations at seeded moments, and check that each resumes
+    Faults(faults::Options),
+    /// Time Mermaid beside other agents
+    Race(race::Options),
+    /// Time what no other agent is compared on
+    Bench(bench::Options),
     /// Install and start the real servers, and run the tests that need them
     Live {
         /// Also decode the recorded provider streams in this folder
@@ -41,6 +53,10 @@ fn main() -> anyhow::Result<()> {
         Chore::Cross => cross::run(),
         Chore::HotCode => hot_code::run(),
         Chore::Eval(options) => eval::run(&options),
+        Chore::Install => install::run(),
+        Chore::Faults(options) => faults::run(&options),
+        Chore::Race(options) => race::run(&options),
+        Chore::Bench(options) => bench::run(&options),
         Chore::Live { recordings, filter } => live::run(recordings, filter),
     }
 }
