@@ -1,22 +1,4 @@
-//! Mermaid's agent loop: it asks a model, runs the tools that the model calls, and asks again.
-//!
-//! ```
-//! use mermaid_agent::Agent;
-//! # use mermaid_testkit::{Answer, ScriptedProvider};
-//!
-//! # #[tokio::main]
-//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let provider = ScriptedProvider::new([Answer::text("4")]);
-//! let agent = Agent::builder(provider).build();
-//! let report = agent.run("What is 2 + 2?").await?;
-//! assert_eq!(report.response, "4");
-//! # Ok(())
-//! # }
-//! ```
-//!
-//! There are three ways in. [`Agent::run`] does one task. [`Agent::spawn`] gives a [`Conversation`]
-//! that takes [`Op`]s and yields [`Event`]s, which is all that any frontend uses. [`reducer`] is the
-//! loop itself, with no I/O, for those who bring their own runtime.
+#![doc = include_str!("../README.md")]
 
 mod agent;
 mod conversation;

@@ -11,6 +11,7 @@ use crate::{Error, Focus, ModelChoice, Places, mcp};
 
 /// Mermaid as this user has set it up, in one working folder.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct App {
     /// Where things are.
     pub places: Places,

@@ -2,6 +2,7 @@
 
 /// A command as users type and find it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CommandSpec {
     /// What it does.
     pub command: SlashCommand,

@@ -1,7 +1,6 @@
 //! The desktop tools, on the user's screen or on a virtual one.
 
 use std::io::{self, IsTerminal};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use mermaid_computer::{Computer, OwnWindow, Session};
 use mermaid_core::Toolbox;
@@ -12,21 +11,6 @@ use crate::status::check;
 use crate::{App, Check, Error, Health};
 
 const VIRTUAL: &str = "[computer] display = \"virtual\"";
-
-/// Whether the frontend's own terminal has the keyboard, for frontends that can tell.
-#[derive(Debug, Clone, Default)]
-pub struct Focus(Arc<Mutex<Option<bool>>>);
-
-impl Focus {
-    /// Tells every conversation of this app. `None` says that it is no longer known.
-    pub fn set(&self, has_focus: Option<bool>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = has_focus;
-    }
-
-    fn get(&self) -> Option<bool> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 impl App {
     /// Whether the model may work on the user's own desktop, so that [`Self::focus`] matters.
@@ -80,9 +64,11 @@ impl App {
 
 #[cfg(target_os = "linux")]
 mod virtual_display {
+    use std::sync::Arc;
+
     use mermaid_computer::VirtualDisplay;
 
-    use super::{Arc, Computer, Error, Options, VIRTUAL};
+    use super::{Computer, Error, Options, VIRTUAL};
 
     pub(super) fn check() -> Result<(), Error> {
         VirtualDisplay::check().map_err(|fault| Error::config(VIRTUAL, fault))

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use mermaid_providers::{Compat, Endpoint, vendors};
-use mermaid_tools::web::SearchService;
+use mermaid_tools::SearchService;
 
 use crate::config::Config;
 use crate::fact_cache::DiskCache;

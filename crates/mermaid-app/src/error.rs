@@ -62,6 +62,9 @@ pub enum Error {
     /// There is no conversation to go on with.
     #[error("this project has no saved conversation to continue: leave out --continue")]
     NothingToContinue,
+    /// What was asked for needs this Cargo feature.
+    #[error("this build of Mermaid leaves out `{0}`: install it again with `--features {0}`")]
+    LeftOut(&'static str),
     /// The provider cannot be used.
     #[error(transparent)]
     Provider(#[from] ProviderError),
@@ -87,9 +90,19 @@ impl Error {
             Self::Setup(error) => matches!(error, SetupError::Declined),
             Self::Provider(error) => matches!(error.kind, Auth | Config),
             Self::Session(error) => !matches!(error, mermaid_session::Error::Io { .. }),
-            Self::Mcp(error) => matches!(error, mermaid_mcp::Error::Usage(_)),
+            Self::Mcp(error) => {
+                matches!(error, mermaid_mcp::Error::Unknown(_) | mermaid_mcp::Error::Usage(_))
+            }
             Self::Io { .. } => false,
             _ => true,
+        }
+    }
+
+    /// For where only a provider's error fits: any other is a fault in its settings.
+    pub(crate) fn of_provider(self) -> ProviderError {
+        match self {
+            Self::Provider(error) => error,
+            other => ProviderError::new(mermaid_core::ErrorKind::Config, other.to_string()),
         }
     }
 

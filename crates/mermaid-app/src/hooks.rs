@@ -3,11 +3,10 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mermaid_agent::reducer::Invocation;
 use mermaid_core::{Access, AnyTool, Confinement, Intent, Part, Sandboxing, ToolContext};
-use mermaid_tools::ExecuteCommand;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -19,7 +18,7 @@ const SILENCE: &str = "[Done, with no output.]";
 
 /// Runs hooks. Nothing is built before the first one.
 #[derive(Default)]
-pub(crate) struct Hooks(OnceLock<ExecuteCommand>);
+pub(crate) struct Hooks(OnceLock<Arc<dyn AnyTool>>);
 
 impl Hooks {
     /// Unless the hook runs and succeeds, the call is refused.
@@ -84,7 +83,13 @@ impl Hooks {
         line: String,
         mut context: ToolContext,
     ) -> Result<String, String> {
-        let shell = self.0.get_or_init(|| ExecuteCommand::new(app.tool_options()));
+        let shell = match self.0.get() {
+            Some(shell) => shell,
+            None => {
+                let new = app.tool("execute_command").map_err(|it| it.message)?;
+                self.0.get_or_init(|| new)
+            }
+        };
         context.folder.clone_from(&app.places.project);
         let intent = shell.inspect(&json!({"command": hook}), &context).map_err(|it| it.message)?;
         if let Some(access) = intent.access.into_iter().find(is_unconfined) {

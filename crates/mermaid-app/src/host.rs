@@ -9,8 +9,7 @@ use async_trait::async_trait;
 use mermaid_agent::reducer::Invocation;
 use mermaid_agent::{Briefing, Host, NamedFile, Occasion, Profile, Prompt, Rule, Secret};
 use mermaid_core::{
-    Access, AnyTool, ErrorKind, Intent, ModelId, ModelInfo, Note, Provider, ProviderError,
-    ToolContext,
+    Access, AnyTool, Intent, ModelId, ModelInfo, Note, Provider, ProviderError, ToolContext,
 };
 use mermaid_tools::brief;
 
@@ -49,12 +48,8 @@ impl Machine {
 impl Host for Machine {
     async fn provider(&self, model: &ModelId) -> Result<Arc<dyn Provider>, ProviderError> {
         // The provider or its key may have been added since the conversation began.
-        App::load(&self.app.places.folder).and_then(|app| app.provider(model)).map_err(|error| {
-            match error {
-                Error::Provider(error) => error,
-                other => ProviderError::new(ErrorKind::Config, other.to_string()),
-            }
-        })
+        let app = App::load(&self.app.places.folder);
+        app.and_then(|app| app.provider(model)).map_err(Error::of_provider)
     }
 
     async fn agents(&self) -> Vec<Profile> {
@@ -70,14 +65,11 @@ impl Host for Machine {
                 .notes
                 .push(Note::new("date", format!("Today is {}.", jiff::Zoned::now().date())));
         }
-        let request = brief::Request {
-            folder: self.app.places.folder.clone(),
-            project: self.app.places.project.clone(),
-            window: occasion.model.context_window,
-            max_files: self.app.config.context.max_files,
-            unreadable: occasion.unreadable.into(),
-            is_first: occasion.is_first,
-        };
+        let Places { folder, project, .. } = &self.app.places;
+        let mut request = brief::Request::new(folder, project, occasion.model.context_window);
+        request.max_files = self.app.config.context.max_files;
+        request.unreadable = occasion.unreadable.into();
+        request.is_first = occasion.is_first;
         if !self.has_run_commands.load(Ordering::SeqCst) {
             briefing.late_notes = brief::late_notes(request.clone());
         }
@@ -93,8 +85,12 @@ impl Host for Machine {
         let Places { folder, project, .. } = &self.app.places;
         let attached = project::attached_paths(prompt);
         let files = brief::named_files(&prompt.text, folder, project, &attached).await;
-        let named =
-            |brief::NamedFile { name, path, parts, facts }| NamedFile { name, path, parts, facts };
+        let named = |brief::NamedFile { name, path, parts, facts, .. }| NamedFile {
+            name,
+            path,
+            parts,
+            facts,
+        };
         files.into_iter().map(named).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{Stream, StreamExt};
-use mermaid_core::ErrorKind;
+use mermaid_core::{ErrorKind, ProviderError};
 use mermaid_providers::{Endpoint, ListedModel, Ollama};
 
 use crate::App;
@@ -10,11 +10,12 @@ use crate::endpoints::OLLAMA;
 
 /// What one provider offers.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Listing {
     /// Its name.
     pub provider: String,
     /// Its models, or why it did not say.
-    pub models: Result<Vec<ListedModel>, String>,
+    pub models: Result<Vec<ListedModel>, ProviderError>,
 }
 
 impl App {
@@ -35,7 +36,7 @@ impl App {
     async fn listing(&self, provider: String) -> Option<Listing> {
         let endpoint = match self.endpoint(&provider) {
             Ok(endpoint) => Some(endpoint).filter(Endpoint::is_usable)?,
-            Err(error) => return Some(Listing { provider, models: Err(error.to_string()) }),
+            Err(error) => return Some(Listing { provider, models: Err(error.of_provider()) }),
         };
         let own = async {
             if provider == OLLAMA {
@@ -51,7 +52,7 @@ impl App {
             {
                 return None;
             }
-            (own, None) => own.map_err(|error| error.message),
+            (own, None) => own,
         };
         Some(Listing { provider, models })
     }

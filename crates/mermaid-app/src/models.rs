@@ -13,6 +13,7 @@ use crate::{App, Error};
 
 /// A model as the user names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ModelChoice {
     /// `PROVIDER/NAME`, or an Ollama model's bare name.
     Served(ModelId),

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use mermaid_agent::{Agent, Conversation, Mode, Op, Permissions, Profile, Rule, Settings};
 use mermaid_core::{ModelId, ReasoningLevel};
 use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
-use mermaid_tools::commands::Jobs;
+use mermaid_tools::Jobs;
 
 use crate::host::Machine;
 use crate::setup::Guide;
@@ -44,6 +44,7 @@ pub struct Choices<'a> {
 
 /// Which saved conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Resume {
     /// This project's latest.
     Latest,
@@ -52,6 +53,7 @@ pub enum Resume {
 }
 
 /// A conversation that is ready for its first prompt.
+#[non_exhaustive]
 pub struct Opened {
     /// Where ops go and events come from.
     pub conversation: Conversation,
@@ -78,7 +80,7 @@ impl App {
             Some(which) => Some(self.saved(which).await?),
             None => None,
         };
-        let mut warnings = Vec::new();
+        let mut warnings = Vec::from_iter(self.settings_left_out());
         warnings.extend((!self.untrusted.is_empty()).then(|| Self::UNTRUSTED.into()));
         if let Some(lost) = saved.as_ref().map(|saved| saved.lost).filter(|&lost| lost > 0) {
             warnings.push(format!(
@@ -146,16 +148,14 @@ impl App {
     }
 
     pub(crate) fn tool_options(&self) -> mermaid_tools::Options {
-        mermaid_tools::Options {
-            folder: self.places.folder.clone(),
-            project: self.places.project.clone(),
-            hidden_env: self.key_variables(),
-            private: vec![self.places.config.clone(), self.places.data.clone()],
-            home: Some(self.places.home.clone()),
-            search: self.search_service(),
-            pdf: self.pdf.clone(),
-            ..mermaid_tools::Options::new(&self.places.folder)
-        }
+        let mut options = mermaid_tools::Options::new(&self.places.folder);
+        options.project = self.places.project.clone();
+        options.hidden_env = self.key_variables();
+        options.private = vec![self.places.config.clone(), self.places.data.clone()];
+        options.home = Some(self.places.home.clone());
+        options.search = self.search_service();
+        options.pdf = self.pdf.clone();
+        options
     }
 
     /// A long log takes seconds to read, so that is kept off the runtime's threads.
@@ -201,7 +201,9 @@ impl App {
             home: Some(self.places.home.clone()),
             private: self.places.private(),
         };
-        let tools = self.toolbox(mermaid_tools::Options { jobs, ..self.tool_options() })?;
+        let mut options = self.tool_options();
+        options.jobs = jobs;
+        let tools = self.toolbox(options)?;
         let builder =
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
         let builder = builder.scratch(scratch::folder(&self.places));

@@ -9,6 +9,7 @@ use crate::Error;
 
 /// The folders that Mermaid works in and keeps things in.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Places {
     /// The real path of the working folder.
     pub folder: PathBuf,

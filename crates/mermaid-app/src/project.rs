@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use mermaid_agent::Prompt;
 use mermaid_core::{
-    AnyTool, CancellationToken, Confinement, Part, Supervisor, ToolContext, ToolResult,
+    AnyTool, CancellationToken, Confinement, Output, Part, Supervisor, ToolContext, ToolError,
+    ToolResult,
 };
-use mermaid_tools::{ExecuteCommand, ReadFile};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::App;
 
@@ -26,12 +26,9 @@ impl App {
         if !prompt.attachments.is_empty() || prompt.has_foreign_text {
             return;
         }
-        let (reader, context) = (
-            ReadFile { project: self.places.project.clone() }.with_pdf(self.pdf.clone()),
-            ToolContext::new(&self.places.folder),
-        );
+        let context = ToolContext::new(&self.places.folder);
         for path in paths {
-            match reader.call(&json!({"path": path}), &context).await {
+            match self.call("read_file", json!({"path": path}), &context).await {
                 Ok(output) => {
                     prompt.images.extend(Part::images(&output.parts).cloned());
                     prompt
@@ -66,7 +63,7 @@ impl App {
             ..ToolContext::new(&self.places.folder)
         };
         let arguments = json!({"command": line, "timeout": u32::MAX});
-        let outcome = ExecuteCommand::new(self.tool_options()).call(&arguments, &context).await;
+        let outcome = self.call("execute_command", arguments, &context).await;
         let ok = outcome.is_ok();
         let parts =
             outcome.map_or_else(|error| vec![Part::Text(error.message)], |output| output.parts);
@@ -75,11 +72,9 @@ impl App {
 
     /// The branch and how many files differ from it, such as `main, 3 changed`.
     pub async fn git_state(&self) -> Option<String> {
-        let tools = mermaid_tools::toolbox(self.tool_options()).ok()?.tools;
-        let status = tools.iter().find(|tool| tool.spec().name == "git_status")?;
         let confinement = Confinement::Sandbox { write_project: false, open_network: false };
         let context = ToolContext { confinement, ..ToolContext::new(&self.places.folder) };
-        let output = status.call(&json!({}), &context).await.ok()?;
+        let output = self.call("git_status", json!({}), &context).await.ok()?;
         let text = Part::join_text(&output.parts);
         let mut lines = text.lines().filter(|line| !line.starts_with('['));
         let branch = lines.next()?.trim_start_matches("On branch ");
@@ -87,6 +82,20 @@ impl App {
             0 => format!("{branch}, clean"),
             changed => format!("{branch}, {changed} changed"),
         })
+    }
+
+    /// A tool that no policy judges.
+    pub(crate) fn tool(&self, name: &str) -> Result<Arc<dyn AnyTool>, ToolError> {
+        mermaid_tools::tool(name, self.tool_options()).map_err(|it| ToolError::new(it.to_string()))
+    }
+
+    async fn call(
+        &self,
+        name: &str,
+        args: Value,
+        context: &ToolContext,
+    ) -> Result<Output, ToolError> {
+        self.tool(name)?.call(&args, context).await
     }
 }
 

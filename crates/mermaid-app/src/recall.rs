@@ -1,7 +1,6 @@
 //! What a frontend looks back on: this project's conversations, and what was typed in it.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use mermaid_agent::Secret;
 use mermaid_core::text;
@@ -11,24 +10,12 @@ use crate::{App, Error, files};
 
 const HISTORY_BYTES: usize = 500_000;
 
-/// A saved conversation in a picker.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listed {
-    /// What [`Resume::Id`](crate::Resume::Id) takes.
-    pub id: String,
-    /// Its name, or else the start of its first prompt.
-    pub title: String,
-    /// When it was last written to.
-    pub modified: SystemTime,
-}
-
 impl App {
-    /// This project's conversations, the latest first.
-    pub fn conversations(&self) -> Result<Vec<Listed>, Error> {
-        let listed = |it: Summary| Listed {
-            title: text::one_line(&it.title, 120),
-            id: it.id,
-            modified: it.modified,
+    /// This project's conversations, the latest first. Each title is one short line.
+    pub fn conversations(&self) -> Result<Vec<Summary>, Error> {
+        let listed = |mut it: Summary| {
+            it.title = text::one_line(&it.title, 120);
+            it
         };
         Ok(self.store().summaries()?.map(listed).collect())
     }

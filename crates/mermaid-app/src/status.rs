@@ -6,15 +6,15 @@ use futures_util::future::join_all;
 use mermaid_core::ErrorKind;
 use mermaid_providers::Endpoint;
 use mermaid_tools::SandboxStatus;
-use mermaid_tools::web::SearchService;
 use serde::Serialize;
 
 use crate::endpoints::OLLAMA;
 use crate::knowledge::Knowledge;
-use crate::{App, ModelChoice};
+use crate::{App, ModelChoice, left_out};
 
 /// What works, and how to mend what does not.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Status {
     /// One for each part.
     pub checks: Vec<Check>,
@@ -22,6 +22,7 @@ pub struct Status {
 
 /// The health of one part.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Check {
     /// Such as `sandbox`, or a provider's name.
     pub name: String,
@@ -95,13 +96,16 @@ impl App {
     }
 
     fn check_search(&self) -> Check {
+        if !cfg!(feature = "web") {
+            return left_out::check_of("web search", "web");
+        }
         let (health, detail) = match self.search_service() {
-            Some(SearchService::Searxng { .. }) => (Health::Ok, "through SearXNG"),
-            Some(SearchService::OllamaCloud { .. }) => (Health::Ok, "through Ollama Cloud"),
+            Some(service) => (Health::Ok, format!("through {}", service.name())),
             None => (
                 Health::Off,
                 "`mermaid setup search` starts a local SearXNG; or set web.searxng_url, or use \
-                 Ollama Cloud's with `mermaid login ollama`",
+                 Ollama Cloud's with `mermaid login ollama`"
+                    .into(),
             ),
         };
         check("web search", health, detail)

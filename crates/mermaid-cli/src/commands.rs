@@ -53,7 +53,9 @@ pub(crate) async fn setup(folder: &Path, args: SetupArgs, console: &Console) -> 
 /// The app for a conversation. Its PDFs are read by another copy of this program.
 pub(crate) fn load_for_work(folder: &Path) -> Result<App, mermaid_app::Error> {
     let helper = |program| pdf::Reader::Helper { program, args: vec![EXTRACT_PDF.into()] };
-    Ok(App { pdf: env::current_exe().map(helper).unwrap_or_default(), ..App::load(folder)? })
+    let mut app = App::load(folder)?;
+    app.pdf = env::current_exe().map(helper).unwrap_or_default();
+    Ok(app)
 }
 
 pub(crate) fn extract_pdf() -> Result<ExitCode> {

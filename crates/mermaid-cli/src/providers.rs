@@ -20,7 +20,7 @@ pub(crate) async fn list(app: &App, args: ReportArgs, console: &Console) -> Resu
         return done_json(&Vec::from_iter(app.list().await.iter().map(as_json)));
     }
     let (mut listings, mut any) = (pin!(app.listings()), false);
-    while let Some(Listing { provider, models }) = listings.next().await {
+    while let Some(Listing { provider, models, .. }) = listings.next().await {
         match models {
             Ok(models) if models.is_empty() => {}
             Ok(models) => {
@@ -52,9 +52,9 @@ fn as_line(model: &ListedModel) -> String {
     )
 }
 
-fn as_json(Listing { provider, models }: &Listing) -> Value {
+fn as_json(Listing { provider, models, .. }: &Listing) -> Value {
     let model = |it: &ListedModel| json!({"id": it.id, "hosted": it.hosted, "context_window": it.context_window, "tools": it.tools, "bytes": it.bytes});
-    json!({"provider": provider, "models": Vec::from_iter(models.iter().flatten().map(model)), "error": models.as_ref().err()})
+    json!({"provider": provider, "models": Vec::from_iter(models.iter().flatten().map(model)), "error": models.as_ref().err().map(|it| &it.message)})
 }
 
 pub(crate) async fn status(app: &App, args: ReportArgs) -> Result<ExitCode> {

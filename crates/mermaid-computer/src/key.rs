@@ -8,6 +8,7 @@ use crate::error::Result;
 /// What a key means, wherever the layout puts it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the names are those on the keys")]
+#[non_exhaustive]
 pub enum Key {
     /// The key, or keys, that give this character.
     Char(char),

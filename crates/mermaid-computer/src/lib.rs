@@ -1,22 +1,4 @@
-//! Seven tools with which a model sees the screen, clicks and types, over a [`Desktop`] for X11,
-//! Wayland, macOS or Windows. Nothing is connected before the first call.
-//!
-//! ```
-//! use mermaid_computer::{Computer, Session};
-//!
-//! match Session::from_env() {
-//!     Ok(session) => {
-//!         let tools = Computer::new(session).tools();
-//!         assert_eq!(tools[0].spec().name, "screenshot");
-//!     }
-//!     Err(no_desktop) => println!("{no_desktop}"),
-//! }
-//! ```
-//!
-//! A call's coordinates are pixels of the last screenshot, which the tools know only from the
-//! ledger. Whoever calls them outside an agent records each output's facts there.
-//!
-//! On Linux, `VirtualDisplay` is a screen of the model's own, which leaves the user's alone.
+#![doc = include_str!("../README.md")]
 
 mod computer;
 mod desktop;

@@ -1,36 +1,4 @@
-//! The vocabulary that every part of Mermaid shares, and the two traits that plug into its loop:
-//! [`Provider`] for models and [`Tool`] for what they can do. Nothing here performs I/O.
-//!
-//! A tool is an argument struct and one trait impl. The struct's schema and doc comments are what
-//! the model sees.
-//!
-//! ```
-//! use mermaid_core::{Intent, Output, Tool, ToolContext, ToolError, ToolSpec, async_trait};
-//!
-//! /// Count the words in a text.
-//! #[derive(serde::Deserialize, schemars::JsonSchema)]
-//! struct Args {
-//!     text: String,
-//! }
-//!
-//! struct CountWords;
-//!
-//! #[async_trait]
-//! impl Tool for CountWords {
-//!     const NAME: &str = "count_words";
-//!     type Args = Args;
-//!
-//!     fn intent(&self, args: &Args, _: &ToolContext) -> Result<Intent, ToolError> {
-//!         Ok(Intent::harmless(&args.text))
-//!     }
-//!
-//!     async fn run(&self, args: Args, _: &ToolContext) -> Result<Output, ToolError> {
-//!         Ok(Output::text(args.text.split_whitespace().count().to_string()))
-//!     }
-//! }
-//!
-//! assert_eq!(ToolSpec::of::<CountWords>().description, "Count the words in a text.");
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod access;
 mod context;

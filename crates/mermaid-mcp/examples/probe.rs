@@ -6,7 +6,7 @@
 
 #![expect(clippy::print_stdout, reason = "this is a program")]
 
-use mermaid_core::{ModelInfo, Part, ToolContext};
+use mermaid_core::{Part, ToolContext};
 use mermaid_mcp::{Mcp, Options, Server};
 
 #[tokio::main]
@@ -18,9 +18,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         "it",
         if target.contains("://") { Server::url(target) } else { Server::command(target, args) },
     );
-    println!("{}", serde_json::to_string(&mcp.restart("it").await?)?);
+    println!("{}", serde_json::to_string(&mcp.start("it").await?)?);
 
-    let tools = mcp.tools(&ModelInfo::new(u32::MAX)).await;
+    let tools = mcp.all_tools();
     for line in std::io::stdin().lines() {
         let line = line?;
         let (name, arguments) = line.split_once(' ').unwrap_or((&line, "{}"));

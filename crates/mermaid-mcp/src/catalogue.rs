@@ -17,12 +17,13 @@ use crate::{Error, Server, names};
 /// A server that can be added by name.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Entry {
     /// What the user types.
     pub name: String,
     /// What it does, in a line.
     pub summary: String,
-    /// The launcher. See [`how_to_install`].
+    /// The launcher, such as `npx` or `uvx`.
     pub command: String,
     /// Its arguments. One written `{NAME}` stands for the answer to that need.
     pub args: Vec<String>,
@@ -37,6 +38,7 @@ pub struct Entry {
 /// for it, and otherwise the variable of this name. A secret is always a variable.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Need {
     /// Such as `BRAVE_API_KEY`.
     pub name: String,
@@ -54,6 +56,7 @@ pub struct Need {
 /// The sort of answer that a [`Need`] takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Kind {
     /// Not to be echoed, or written in a config.
     Secret,
@@ -75,12 +78,12 @@ pub fn find(name: &str) -> Result<Entry, Error> {
     let entries = entries();
     entries.iter().find(|it| it.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
         let known: Vec<_> = entries.iter().map(|it| it.name.as_str()).collect();
-        Error::Usage(names::unknown("catalogue entry", name, &known))
+        Error::Unknown(names::unknown("catalogue entry", name, &known))
     })
 }
 
 /// How to get `command`, if it is one of the launchers that entries use.
-pub fn how_to_install(command: &str) -> Option<&'static str> {
+pub(crate) fn how_to_install(command: &str) -> Option<&'static str> {
     match command {
         "npx" => Some("install Node.js 22 or later, from https://nodejs.org"),
         "uvx" => Some("install uv, with `pipx install uv` or from https://docs.astral.sh/uv"),
@@ -89,6 +92,11 @@ pub fn how_to_install(command: &str) -> Option<&'static str> {
 }
 
 impl Need {
+    /// One that must be answered.
+    pub fn new(name: impl Into<String>, question: impl Into<String>, kind: Kind) -> Self {
+        Self { name: name.into(), question: question.into(), kind, optional: false, default: None }
+    }
+
     /// The question, and what an empty answer does.
     pub fn hint(&self) -> String {
         match &self.default {

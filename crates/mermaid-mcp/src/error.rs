@@ -13,7 +13,10 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// What was asked for is at fault: an unknown name, or a missing argument.
+    /// No server, tool or catalogue entry has the name. The message suggests others.
+    #[error("{0}")]
+    Unknown(String),
+    /// What was asked for is at fault in another way, such as a missing argument.
     #[error("{0}")]
     Usage(String),
     /// [`Mcp::sign_in`](crate::Mcp::sign_in) is the way on.

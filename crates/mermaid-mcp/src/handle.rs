@@ -37,6 +37,7 @@ pub(crate) struct Settings {
 
 /// Something that a server has for the user to attach.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Resource {
     /// What [`Mcp::read_resource`] takes.
     pub uri: String,
@@ -75,9 +76,13 @@ impl Mcp {
         if bytes > model.context_window as usize * BYTES_PER_TOKEN / 10 {
             return vec![Arc::new(FindTools(servers())), Arc::new(CallTool(servers()))];
         }
-        let tool =
-            |(_, offer)| Arc::new(RemoteTool { servers: servers(), offer }) as Arc<dyn AnyTool>;
-        self.servers.offers().map(tool).collect()
+        self.all_tools()
+    }
+
+    /// Every tool that is known, however many there are. Nothing is started.
+    pub fn all_tools(&self) -> Vec<Arc<dyn AnyTool>> {
+        let tool = |(_, offer)| RemoteTool { servers: self.servers.clone(), offer };
+        self.servers.offers().map(|it| Arc::new(tool(it)) as _).collect()
     }
 
     /// Starts each server that has neither listed its tools nor been tried, and waits for those.
@@ -139,9 +144,14 @@ impl Mcp {
         Ok(())
     }
 
-    /// Starts a server afresh, allowing time for a download, and says what it offers. After
-    /// [`add`](Self::add), this is the probe that proves a new server and fills its cache.
-    #[doc(alias = "probe")]
+    /// Starts a server unless it is running, waits until it is ready, and says what it offers.
+    pub async fn start(&self, name: &str) -> Result<Status, Error> {
+        let slot = self.servers.named(name)?;
+        slot.link().await?;
+        Ok(slot.status())
+    }
+
+    /// The same, but it stops the server first, and always allows time for a download.
     pub async fn restart(&self, name: &str) -> Result<Status, Error> {
         let slot = self.servers.named(name)?;
         slot.stop().await;
@@ -237,7 +247,7 @@ impl Servers {
         let slots = lock(&self.0);
         slots.get(name).cloned().ok_or_else(|| {
             let known: Vec<_> = slots.keys().map(String::as_str).collect();
-            Error::Usage(names::unknown("MCP server", name, &known))
+            Error::Unknown(names::unknown("MCP server", name, &known))
         })
     }
 
@@ -257,7 +267,7 @@ impl Servers {
         self.offers().find(|(_, offer)| offer.spec.name == name).ok_or_else(|| {
             let offers: Vec<_> = self.offers().collect();
             let known: Vec<_> = offers.iter().map(|(_, it)| it.spec.name.as_str()).collect();
-            Error::Usage(names::unknown("MCP tool", name, &known))
+            Error::Unknown(names::unknown("MCP tool", name, &known))
         })
     }
 }

@@ -1,24 +1,4 @@
-//! [Model Context Protocol](https://modelcontextprotocol.io) servers as tools, prompts and
-//! resources. What a server offers is cached, so it costs nothing until it is called.
-//!
-//! ```
-//! use mermaid_core::{ModelInfo, Part, ToolContext};
-//! use mermaid_mcp::{Mcp, Options, Server};
-//! use serde_json::json;
-//!
-//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let mock = mermaid_testkit::McpServer::start();
-//! # let url = mock.url();
-//! let servers = [("demo".into(), Server::url(url))].into();
-//! let mcp = Mcp::new(Options { servers, ..Options::default() });
-//! mcp.restart("demo").await?; // With no cache, `tools` alone would wait just two seconds.
-//!
-//! let tools = mcp.tools(&ModelInfo::new(128_000)).await;
-//! let echo = tools.iter().find(|it| it.spec().name == "mcp__demo__echo").ok_or("no echo")?;
-//! let output = echo.call(&json!({"text": "hi"}), &ToolContext::new(".")).await?;
-//! assert_eq!(Part::join_text(&output.parts), r#"echo {"text":"hi"}"#);
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../README.md")]
 
 pub mod catalogue;
 mod connection;

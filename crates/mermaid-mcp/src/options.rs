@@ -11,8 +11,9 @@ use serde::Serialize;
 use crate::Credentials;
 use crate::secrets::Secrets;
 
-/// The servers, and how to run them.
+/// The servers, and how to run them. Start from the default, and set fields.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Options {
     /// By name. A name of up to 32 letters, digits, `-` and single inner `_`s appears as it is in
     /// the names of tools; any other is cleaned and given a suffix.
@@ -93,6 +94,7 @@ impl fmt::Debug for Server {
 
 /// How long a server may take.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct Timeouts {
     /// To start and list what it offers, when it has done so before. 90 s.
     pub start: Duration,

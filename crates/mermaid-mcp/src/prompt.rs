@@ -8,6 +8,7 @@ use crate::Error;
 /// A message that a server writes for the user to send. See [`Mcp::get_prompt`](crate::Mcp::get_prompt).
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Prompt {
     /// The server that has it.
     pub server: String,
@@ -22,6 +23,7 @@ pub struct Prompt {
 /// Something that a prompt takes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct PromptArgument {
     /// Its name.
     pub name: String,

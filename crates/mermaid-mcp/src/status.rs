@@ -8,6 +8,7 @@ use crate::Prompt;
 
 /// How a server is doing. Text that came from it has its secrets masked.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Status {
     /// Its name.
     pub name: String,
@@ -32,6 +33,7 @@ pub struct Status {
 /// Whether a server is running.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum State {
     /// It will start when it is used.
     #[default]

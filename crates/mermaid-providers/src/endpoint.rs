@@ -11,8 +11,9 @@ use reqwest::Url;
 use crate::api::{Api, within};
 use crate::driver::Driver;
 use crate::ollama::CLOUD_HOST;
+use crate::ollama::ollama_url;
 use crate::vendor::Quirks;
-use crate::{Compat, FactCache, Vendor, http, is_cloud_model, key, ollama_url, vendors};
+use crate::{Compat, FactCache, Vendor, http, is_cloud_model, key, vendors};
 
 const CLOUD_KEY_VAR: &str = "OLLAMA_API_KEY";
 
@@ -49,6 +50,7 @@ pub struct Endpoint {
 
 /// How Ollama is started, how it loads a model, and how its cloud is reached.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct OllamaOptions {
     /// The window. Unset, it is fitted to the model and the machine's memory.
     pub num_ctx: Option<u32>,
@@ -67,6 +69,7 @@ pub struct OllamaOptions {
 
 /// A model that an [`Endpoint`] offers, with as much as the server tells of it.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct ListedModel {
     /// Its full name.
     pub id: ModelId,
@@ -79,6 +82,13 @@ pub struct ListedModel {
     /// Whether prompts may leave the user's own machines: true of Ollama's cloud models, of hosted
     /// vendors, and of custom endpoints that are not on loopback.
     pub hosted: bool,
+}
+
+impl ListedModel {
+    /// One of which nothing more is known.
+    pub fn new(id: ModelId, hosted: bool) -> Self {
+        Self { id, context_window: None, tools: None, bytes: None, hosted }
+    }
 }
 
 impl Endpoint {

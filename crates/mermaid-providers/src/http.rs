@@ -11,6 +11,9 @@ use reqwest::{Client, Url};
 
 /// A client for downloads from `url`, which follows redirects. Loopback is reached directly;
 /// anything else goes by the proxy settings and the system's certificates.
+///
+/// This is for Mermaid's own crates: its type changes with reqwest's version.
+#[doc(hidden)]
 pub fn http_client(url: &str) -> Result<Client, ProviderError> {
     client(&parse_url("the download's address", url)?, Policy::default())
 }

@@ -23,6 +23,7 @@ use crate::{ListedModel, anthropic, chat, driver, facts, gemini, ollama, respons
 /// A wire protocol, by the name that settings give it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
+#[non_exhaustive]
 pub enum Compat {
     /// OpenAI Chat Completions, with no standard way to set reasoning.
     OpenAi,
@@ -42,7 +43,7 @@ pub enum Compat {
 
 impl Compat {
     /// Every protocol.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: &[Self] = &[
         Self::OpenAi,
         Self::OpenAiEffort,
         Self::OpenRouter,
@@ -86,7 +87,7 @@ impl FromStr for Compat {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        text::choose("protocol", text, &Self::ALL, Self::name)
+        text::choose("protocol", text, Self::ALL, Self::name)
     }
 }
 

@@ -1,22 +1,4 @@
-//! What Mermaid keeps on disk: conversations, and the [`Checkpoints`] that let a turn be undone.
-//!
-//! Each conversation is one append-only JSON Lines file, which survives a crash at any byte.
-//! Beside them are [`Checkpoints`] of the files that they change.
-//!
-//! ```
-//! use mermaid_core::Message;
-//! use mermaid_session::{Entry, Store};
-//!
-//! # let folder = tempfile::tempdir()?;
-//! let store = Store::new(folder.path());
-//! let mut log = store.create();
-//! log.append(&Entry::message(Message::user("Hello")))?;
-//! let id = log.id().to_owned();
-//! drop(log);
-//!
-//! assert_eq!(store.open(&id)?.entries, [Entry::message(Message::user("Hello"))]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod checkpoints;
 mod entry;

@@ -24,6 +24,7 @@ pub struct Store {
 
 /// A conversation that was read back.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Saved {
     /// What happened in it, oldest first.
     pub entries: Vec<Entry>,
@@ -35,6 +36,7 @@ pub struct Saved {
 
 /// A conversation in a list.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Summary {
     /// What [`Store::open`] takes.
     pub id: String,

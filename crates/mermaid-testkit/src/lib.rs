@@ -1,17 +1,4 @@
-//! Test support, written once: a scripted provider, a scripted model server, and a throw-away home
-//! to run the binary in.
-//!
-//! ```
-//! use mermaid_testkit::{Answer, ModelServer};
-//! use serde_json::json;
-//!
-//! let server = ModelServer::start([
-//!     Answer::call("read_file", json!({"path": "a.txt"})),
-//!     Answer::text("It says hello."),
-//! ]);
-//! assert!(server.url().starts_with("http://127.0.0.1:"));
-//! ```
-
+#![doc = include_str!("../README.md")]
 #![expect(clippy::expect_used, reason = "a broken fixture should fail the test that uses it")]
 
 mod answer;

@@ -5,8 +5,8 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use mermaid_core::{AnyTool, Confinement, ToolContext};
-use mermaid_tools::{ExecuteCommand, Options};
+use mermaid_core::{Confinement, ToolContext};
+use mermaid_tools::Options;
 use serde_json::json;
 
 const RUNS: usize = 300;
@@ -14,7 +14,7 @@ const RUNS: usize = 300;
 #[tokio::main(worker_threads = 1)]
 async fn main() -> Result<(), Box<dyn Error>> {
     let folder = std::env::current_dir()?;
-    let tool = ExecuteCommand::new(Options::new(&folder));
+    let tool = mermaid_tools::tool("execute_command", Options::new(&folder))?;
     let sandbox = Confinement::Sandbox { write_project: true, open_network: false };
     let mut kinds = [("plain", Confinement::None, vec![]), ("sandboxed", sandbox, vec![])];
     for _ in 0..RUNS {

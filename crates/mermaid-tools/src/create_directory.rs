@@ -8,12 +8,12 @@ use crate::place::Place;
 
 /// Creates a folder, and any that are missing above it.
 #[derive(Debug, Clone)]
-pub struct CreateDirectory;
+pub(crate) struct CreateDirectory;
 
 /// Create a folder.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     path: String,
 }
 

@@ -16,15 +16,15 @@ const HASHED_BYTES: u64 = 64 << 20;
 
 /// Deletes a file, an empty folder, or a link (and not what it leads to).
 #[derive(Debug, Clone)]
-pub struct DeleteFile {
+pub(crate) struct DeleteFile {
     /// The real path of the project, where a file is looked for when its path is wrong.
-    pub project: PathBuf,
+    pub(crate) project: PathBuf,
 }
 
 /// Delete a file or empty folder.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     path: String,
 }
 

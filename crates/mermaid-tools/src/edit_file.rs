@@ -11,15 +11,15 @@ use crate::place::Place;
 
 /// Replaces text in a file, and keeps every other byte.
 #[derive(Debug, Clone)]
-pub struct EditFile {
+pub(crate) struct EditFile {
     /// The real path of the project, where a file is looked for when its path is wrong.
-    pub project: PathBuf,
+    pub(crate) project: PathBuf,
 }
 
 /// Change part of a file.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     path: String,
     /// Exact text now in the file
     old_string: String,

@@ -15,8 +15,6 @@ use crate::Options;
 use crate::commands::{Handover, Jobs, ROOM_FOR_SANDBOX, Runner, Url, with_notes};
 use crate::shell::{Capture, Ending, cut_off};
 
-/// How long a command with no timeout is waited for, before it becomes a job.
-const PATIENCE: Duration = Duration::from_secs(120);
 /// How long a background command has to fail, or to say where it listens.
 const START: Duration = Duration::from_secs(2);
 /// How long it still has when it has said so.
@@ -28,7 +26,7 @@ const WAY_OUT: &str =
 
 /// Runs a line of shell. Dropping it ends its jobs, and whatever its commands left running.
 #[derive(Debug)]
-pub struct ExecuteCommand {
+pub(crate) struct ExecuteCommand {
     pub(crate) runner: Arc<Runner>,
     jobs: Jobs,
     patience: Duration,
@@ -36,21 +34,16 @@ pub struct ExecuteCommand {
 
 impl ExecuteCommand {
     /// The project in `options` must be a real path. Nothing is set up before the first command.
-    pub fn new(options: Options) -> Self {
-        let jobs = options.jobs.clone();
-        Self { runner: Arc::new(Runner::new(options)), jobs, patience: PATIENCE }
-    }
-
-    /// Sets how long a command with no timeout runs before it becomes a job: two minutes otherwise.
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub(crate) fn new(options: Options) -> Self {
+        let (jobs, patience) = (options.jobs.clone(), options.patience);
+        Self { runner: Arc::new(Runner::new(options)), jobs, patience }
     }
 }
 
 /// Run a shell command in the working folder. It gets no input.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     command: String,
     /// Seconds
     timeout: Option<u64>,

@@ -31,19 +31,24 @@ pub enum Error {
     TooLarge,
     /// It cannot be decoded.
     #[error("the image is damaged: {0}")]
-    Damaged(#[from] ImageError),
+    Damaged(String),
+}
+
+fn damaged(cause: ImageError) -> Error {
+    Error::Damaged(cause.to_string())
 }
 
 /// The picture in a file's bytes, converted and scaled down only if it has to be.
 pub fn from_bytes(bytes: &[u8]) -> Result<Image, Error> {
     let format = format_of(bytes).ok_or(Error::NotAnImage)?;
-    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    let mut decoder =
+        ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
     if bytes.len() as u64 > MAX_FILE_BYTES || u64::from(width) * u64::from(height) > MAX_PIXELS {
         return Err(Error::TooLarge);
     }
-    let orientation = decoder.orientation()?;
-    let mut picture = DynamicImage::from_decoder(decoder)?;
+    let orientation = decoder.orientation().map_err(damaged)?;
+    let mut picture = DynamicImage::from_decoder(decoder).map_err(damaged)?;
     let is_fit = matches!(format, ImageFormat::Png | ImageFormat::Jpeg)
         && orientation == Orientation::NoTransforms
         && width.max(height) <= MAX_SIDE
@@ -53,7 +58,7 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Image, Error> {
     }
     picture = shrunk(picture);
     picture.apply_orientation(orientation);
-    encode(&picture, format == ImageFormat::Jpeg)
+    encode(&picture, format == ImageFormat::Jpeg).map_err(damaged)
 }
 
 /// A picture from its pixels, four bytes each, as a clipboard gives them.
@@ -62,6 +67,7 @@ pub fn from_rgba(width: u32, height: u32, pixels: Vec<u8>) -> Result<Image, Erro
         &shrunk(RgbaImage::from_raw(width, height, pixels).ok_or(Error::NotAnImage)?.into()),
         false,
     )
+    .map_err(damaged)
 }
 
 /// The format that a file's first bytes claim, if it is one that can be read.
@@ -86,7 +92,7 @@ fn shrunk(picture: DynamicImage) -> DynamicImage {
 }
 
 /// PNG keeps text sharp, so JPEG is only for photographs and for what is too large otherwise.
-fn encode(picture: &DynamicImage, is_photograph: bool) -> Result<Image, Error> {
+fn encode(picture: &DynamicImage, is_photograph: bool) -> Result<Image, ImageError> {
     let mut bytes = Vec::new();
     if !is_photograph {
         picture.write_to(Cursor::new(&mut bytes), ImageFormat::Png)?;

@@ -12,17 +12,18 @@ use crate::file::{self, Content, Excerpt, Lines, ROOM_FOR_NOTES};
 use crate::place::Place;
 use crate::{pdf, picture};
 
-/// Reads a text file or an image, or lists a folder. See also [`ReadFile::with_pdf`].
+/// Reads a text file, an image or a PDF, or lists a folder.
 #[derive(Debug, Clone)]
-pub struct ReadFile {
+pub(crate) struct ReadFile {
     /// The real path of the project, where a file is looked for when its path is wrong.
-    pub project: PathBuf,
+    pub(crate) project: PathBuf,
+    pub(crate) pdf: pdf::Reader,
 }
 
 /// Read a text file, image or PDF, or list a folder.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     path: String,
     /// First line or page
     offset: Option<usize>,
@@ -40,42 +41,16 @@ impl Tool for ReadFile {
     }
 
     async fn run(&self, args: Args, context: &ToolContext) -> Result<Output, ToolError> {
-        self.read(args, &pdf::Reader::None, context).await
-    }
-}
-
-struct WithPdf(ReadFile, pdf::Reader);
-
-#[async_trait]
-impl Tool for WithPdf {
-    const NAME: &str = ReadFile::NAME;
-    type Args = Args;
-
-    fn intent(&self, args: &Args, context: &ToolContext) -> Result<Intent, ToolError> {
-        self.0.intent(args, context)
-    }
-
-    async fn run(&self, args: Args, context: &ToolContext) -> Result<Output, ToolError> {
-        self.0.read(args, &self.1, context).await
+        self.read(args, context).await
     }
 }
 
 impl ReadFile {
-    /// The same tool, reading PDFs too.
-    pub fn with_pdf(self, reader: pdf::Reader) -> impl Tool {
-        WithPdf(self, reader)
-    }
-
     fn place(&self, args: &Args, context: &ToolContext) -> Result<Place, ToolError> {
         Place::of(&args.path, context)?.existing(&self.project)
     }
 
-    async fn read(
-        &self,
-        args: Args,
-        pdf: &pdf::Reader,
-        context: &ToolContext,
-    ) -> Result<Output, ToolError> {
+    async fn read(&self, args: Args, context: &ToolContext) -> Result<Output, ToolError> {
         let first = args.offset.unwrap_or(1).max(1);
         let count = args.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
         let room = context.output_cap.saturating_sub(ROOM_FOR_NOTES);
@@ -90,7 +65,7 @@ impl ReadFile {
             let lines = Lines { first, count };
             return blocking(context, move |context| read(&place, lines, room, context)).await;
         };
-        let pages = pdf.read(bytes, pdf::Wanted { first, count, room }, context).await;
+        let pages = self.pdf.read(bytes, pdf::Wanted { first, count, room }, context).await;
         let pages = pages.map_err(|error| place.cannot("read", error))?;
         Ok(Output::text(
             pages.describe(|next| format!("For more, use read_file with offset {next}.")),

@@ -11,15 +11,15 @@ use crate::place::Place;
 
 /// Creates a file, or replaces one that the model has seen in full as it now is.
 #[derive(Debug, Clone)]
-pub struct WriteFile {
+pub(crate) struct WriteFile {
     /// The real path of the project. Missing folders are made only inside it.
-    pub project: PathBuf,
+    pub(crate) project: PathBuf,
 }
 
 /// Create a file, or replace all of one.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     path: String,
     content: String,
 }

@@ -1,20 +1,8 @@
-//! Mermaid's terminal app: a frontend that sends ops and shows events.
-//!
-//! ```no_run
-//! use mermaid_app::{App, Choices};
-//! use mermaid_tui::Start;
-//!
-//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-//! let (app, choices) = (App::load(".")?, Choices::default());
-//! mermaid_tui::run(Start { app, choices, prompt: None, pick_session: false }).await?;
-//! # Ok(())
-//! # }
-//! ```
-//!
-//! `ui` holds what is on screen: it takes messages, returns effects and does no I/O. `driver` feeds
-//! it from the `terminal` and the agent, and performs the effects. Whatever takes time or asks
-//! questions is one of the `flows`, which run beside it.
+#![doc = include_str!("../README.md")]
 
+// `ui` holds what is on screen: it takes messages, returns effects and does no I/O. `driver` feeds
+// it from the `terminal` and the agent, and performs the effects. Whatever takes time or asks
+// questions is one of the `flows`, which run beside it.
 mod chat;
 mod composer;
 mod dialog;
@@ -38,6 +26,13 @@ pub struct Start {
     pub prompt: Option<String>,
     /// Begin with the list of saved conversations.
     pub pick_session: bool,
+}
+
+impl Start {
+    /// With an empty input, and no list.
+    pub fn new(app: App, choices: Choices<'static>) -> Self {
+        Self { app, choices, prompt: None, pick_session: false }
+    }
 }
 
 /// Takes over the terminal until the user quits. Drawing blocks the calling thread, so call this

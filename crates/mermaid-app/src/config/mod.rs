@@ -21,6 +21,7 @@ pub use self::trust::Untrusted;
 /// The settings of all layers together. Every key is optional.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Config {
     /// The model that you chose last. It outranks `default_model` in the same file.
     #[schemars(example = &"ollama/qwen3-coder:30b")]
@@ -57,6 +58,7 @@ pub struct Config {
 /// `[default_model]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct DefaultModel {
     /// Who serves it.
     #[schemars(example = &"ollama")]
@@ -78,6 +80,7 @@ pub struct DefaultModel {
 /// `[ollama]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Ollama {
     /// Where it runs. OLLAMA_HOST outranks this and the port.
     #[schemars(example = &"127.0.0.1")]
@@ -99,6 +102,7 @@ pub struct Ollama {
 /// `[non_interactive]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct NonInteractive {
     /// What goes to standard output: text, json or jsonl.
     #[schemars(with = "Option<String>", example = &"text")]
@@ -114,6 +118,7 @@ pub struct NonInteractive {
 /// `[context]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Context {
     /// The most files to name in the project brief. Unset fits them to the window.
     #[schemars(example = 100)]
@@ -126,6 +131,7 @@ pub struct Context {
 /// `[web]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Web {
     /// A SearXNG server, such as `mermaid setup search` starts. Unset uses Ollama Cloud, if it has a key.
     #[schemars(example = &"http://127.0.0.1:8888")]
@@ -135,6 +141,7 @@ pub struct Web {
 /// `[computer]`.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Computer {
     /// Offer the desktop tools to models that can see images.
     #[schemars(example = true)]
@@ -163,6 +170,7 @@ pub enum Display {
 /// `[hooks]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Hooks {
     /// Refuses a call by failing. It gets $MERMAID_TOOL, the paths as "$@" and the arguments as JSON on stdin.
     #[schemars(example = &"./scripts/guard.sh")]
@@ -181,6 +189,7 @@ pub struct Hooks {
 /// `[ui]`.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Ui {
     /// One of auto, dark and light. With auto it follows the terminal.
     #[schemars(example = &"auto")]
@@ -227,6 +236,7 @@ pub enum Keymap {
 /// `[permissions]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Permissions {
     /// One of read-only, ask, auto and full.
     #[schemars(example = &"auto")]
@@ -242,6 +252,7 @@ pub struct Permissions {
 /// `[providers.NAME]`.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Provider {
     /// The address that the API's paths are added to.
     #[schemars(example = &"http://localhost:8000/v1")]

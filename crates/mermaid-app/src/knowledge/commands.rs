@@ -12,6 +12,7 @@ const INIT: &str = "init";
 
 /// A prompt that the user or the project keeps under a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CustomCommand {
     /// What follows the slash.
     pub name: String,

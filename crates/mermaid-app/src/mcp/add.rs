@@ -62,13 +62,12 @@ impl NewServer {
         let fields = self.fields()?;
         let mut needs = self.entry()?.map(|it| it.needs).unwrap_or_default();
         needs.retain(|need| fields.iter().all(|(name, _)| *name != need.name));
-        needs.extend(fields.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| Need {
-            name: name.to_string(),
-            question: "Its value".into(),
-            kind: Kind::Secret,
-            optional: false,
-            default: None,
-        }));
+        needs.extend(
+            fields
+                .iter()
+                .filter(|(_, value)| value.is_none())
+                .map(|(name, _)| Need::new(*name, "Its value", Kind::Secret)),
+        );
         Ok(needs)
     }
 

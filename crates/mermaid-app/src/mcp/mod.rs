@@ -60,11 +60,11 @@ impl App {
     /// How each server is doing, by name. Nothing is started.
     pub fn mcp_status(&self) -> Vec<Status> {
         let mut all = self.client().status();
-        all.extend(self.mcp.faults().iter().map(|(name, fault)| Status {
-            name: name.clone(),
-            state: State::Failed,
-            last_error: Some(fault.clone()),
-            ..Status::default()
+        all.extend(self.mcp.faults().iter().map(|(name, fault)| {
+            let mut status = Status::default();
+            (status.name, status.state) = (name.clone(), State::Failed);
+            status.last_error = Some(fault.clone());
+            status
         }));
         all.sort_by(|a, b| a.name.cmp(&b.name));
         all
@@ -143,7 +143,9 @@ impl App {
         self.mcp.0.mcp.get_or_init(|| {
             let (servers, faults) = self.defined_servers();
             self.mcp.faults().extend(faults);
-            Mcp::new(Options { servers, ..self.mcp_options() })
+            let mut options = self.mcp_options();
+            options.servers = servers;
+            Mcp::new(options)
         })
     }
 
@@ -153,13 +155,12 @@ impl App {
     }
 
     fn mcp_options(&self) -> Options {
-        Options {
-            cache: Some(self.places.cache.join("mcp")),
-            folder: Some(self.places.project.clone()),
-            withheld: self.key_variables(),
-            credentials: Some(Arc::new(stored::SignIns(self.places.clone()))),
-            ..Options::default()
-        }
+        let mut options = Options::default();
+        options.cache = Some(self.places.cache.join("mcp"));
+        options.folder = Some(self.places.project.clone());
+        options.withheld = self.key_variables();
+        options.credentials = Some(Arc::new(stored::SignIns(self.places.clone())));
+        options
     }
 }
 

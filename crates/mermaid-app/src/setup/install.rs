@@ -12,7 +12,7 @@ use tokio::process::Command;
 use super::SetupError;
 
 /// The Ollama that set-up put in Mermaid's data folder, if there is one.
-pub fn installed_ollama(data_folder: &Path) -> Option<PathBuf> {
+pub(crate) fn installed_ollama(data_folder: &Path) -> Option<PathBuf> {
     Some(prefix(data_folder).join("bin/ollama")).filter(|program| program.is_file())
 }
 

@@ -18,23 +18,23 @@ use mermaid_providers::Endpoint;
 
 pub use error::SetupError;
 use fetch::Fetcher;
-pub use install::installed_ollama;
+pub(crate) use install::installed_ollama;
 
 /// The servers to look at, and the folders that set-up may fill.
-pub struct Setup {
+pub(crate) struct Setup {
     /// The Ollama that gets the model. It is installed and started if need be.
-    pub ollama: Endpoint,
+    pub(crate) ollama: Endpoint,
     /// Other servers whose models will do if they are running on this machine.
-    pub other_servers: Vec<Endpoint>,
+    pub(crate) other_servers: Vec<Endpoint>,
     /// Where Ollama goes if it comes from conda-forge, and the installer's log.
-    pub data_folder: PathBuf,
+    pub(crate) data_folder: PathBuf,
     /// Where downloads wait until they are imported.
-    pub cache_folder: PathBuf,
+    pub(crate) cache_folder: PathBuf,
 }
 
 /// The model to end up with.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Wanted {
+pub(crate) enum Wanted {
     /// One that is already here and calls tools, else the best that fits this machine.
     Best,
     /// This one from Ollama's registry.
@@ -59,13 +59,17 @@ pub trait Guide: Send + Sync {
 impl Setup {
     /// The best model that a server on this machine already has. An installed Ollama is started if
     /// it is stopped, but nothing is installed or downloaded.
-    pub async fn find_local(&self) -> Option<ModelId> {
+    pub(crate) async fn find_local(&self) -> Option<ModelId> {
         local::best(self).await.map(|model| model.id)
     }
 
     /// Does whatever is still needed to have the `wanted` model. If it is there already, nothing is
     /// asked or said.
-    pub async fn run(&self, wanted: &Wanted, guide: &dyn Guide) -> Result<ModelId, SetupError> {
+    pub(crate) async fn run(
+        &self,
+        wanted: &Wanted,
+        guide: &dyn Guide,
+    ) -> Result<ModelId, SetupError> {
         match wanted {
             Wanted::Best => match local::best(self).await {
                 Some(model) if model.tools != Some(false) => Ok(model.id),
@@ -81,6 +85,6 @@ impl Setup {
 }
 
 /// The Ollama model that the Hugging Face repository `OWNER/REPO` is imported as.
-pub fn hugging_face_model(repo: &str) -> Result<ModelId, SetupError> {
+pub(crate) fn hugging_face_model(repo: &str) -> Result<ModelId, SetupError> {
     Ok(repo.parse::<hub::Repo>()?.model())
 }

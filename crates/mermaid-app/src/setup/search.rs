@@ -24,6 +24,9 @@ const PATIENCE: Duration = Duration::from_secs(90);
 impl App {
     /// Starts SearXNG on loopback if need be, and gives its URL once it has answered in JSON.
     pub async fn set_up_search(&self, guide: &dyn Guide) -> Result<String, Error> {
+        if !cfg!(feature = "web") {
+            return Err(Error::LeftOut("web"));
+        }
         let podman = Podman(which::which("podman").map_err(|_| SetupError::NoPodman)?);
         if podman.run(&["info", "--format", "{{.Host.Security.Rootless}}"]).await? != "true" {
             return Err(SetupError::RootPodman.into());

@@ -9,7 +9,9 @@ use serde_json::json;
 use super::*;
 
 fn cached(server: Server, folder: &Path) -> Options {
-    Options { cache: Some(folder.into()), ..options(server) }
+    let mut options = options(server);
+    options.cache = Some(folder.into());
+    options
 }
 
 #[tokio::test]
@@ -110,7 +112,9 @@ async fn secrets_reach_the_server_and_nothing_else() {
     mock.change(|it| it.tools[0]["description"] = "Uses the key hunter22.".into());
     let server = program_with(&mock, &[("API_KEY", "hunter22")]);
     let withheld = vec!["API_KEY".into(), "HOME".into()];
-    let mcp = started(Options { withheld, ..cached(server, folder.path()) }).await;
+    let mut options = cached(server, folder.path());
+    options.withheld = withheld;
+    let mcp = started(options).await;
 
     let env = mock.launches().remove(0).env;
     let has = |start| env.iter().any(|it| it.starts_with(start));

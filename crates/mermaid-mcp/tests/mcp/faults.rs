@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use mermaid_core::Supervisor;
-use mermaid_mcp::{State, Timeouts};
+use mermaid_mcp::State;
 use serde_json::json;
 
 use super::*;
@@ -69,12 +69,10 @@ async fn an_interrupt_tells_the_server_and_a_healthy_one_is_kept() {
 #[tokio::test]
 async fn a_stuck_server_times_out_and_the_next_call_replaces_it() {
     let mock = McpServer::start();
-    let timeouts = Timeouts {
-        call: Duration::from_secs(2),
-        recovery: Duration::from_millis(50),
-        ..Timeouts::default()
-    };
-    let mcp = started(Options { timeouts, ..options(program(&mock)) }).await;
+    let mut options = options(program(&mock));
+    options.timeouts.call = Duration::from_secs(2);
+    options.timeouts.recovery = Duration::from_millis(50);
+    let mcp = started(options).await;
     assert_eq!(
         call(&mcp, "freeze", json!({})).await.unwrap_err(),
         "MCP server `s` gave no answer for 2s"
@@ -88,8 +86,9 @@ async fn a_stuck_server_times_out_and_the_next_call_replaces_it() {
 
 #[tokio::test]
 async fn a_server_that_never_starts_is_given_up() {
-    let timeouts = Timeouts { first_start: Duration::from_millis(50), ..Timeouts::default() };
-    let mcp = Mcp::new(Options { timeouts, ..options(Server::command("sleep", ["600"])) });
+    let mut options = options(Server::command("sleep", ["600"]));
+    options.timeouts.first_start = Duration::from_millis(50);
+    let mcp = Mcp::new(options);
     assert_eq!(
         mcp.restart("s").await.unwrap_err().to_string(),
         "MCP server `s` did not start within 50ms"

@@ -31,12 +31,14 @@ fn program_with(mock: &McpServer, env: &[(&str, &str)]) -> Server {
 
 /// Options with `server` under the name `s`.
 fn options(server: Server) -> Options {
-    Options { servers: [("s".into(), server)].into(), ..Options::default() }
+    let mut options = Options::default();
+    options.servers.insert("s".into(), server);
+    options
 }
 
 async fn started(options: Options) -> Mcp {
     let mcp = Mcp::new(options);
-    mcp.restart("s").await.unwrap();
+    mcp.start("s").await.unwrap();
     mcp
 }
 

@@ -124,7 +124,8 @@ fn query(url: &str) -> HashMap<String, String> {
 async fn a_sign_in_is_kept_and_renewed_until_it_is_revoked() {
     let (mock, vault) = (McpServer::start(), Arc::new(Vault::default()));
     mock.change(|it| it.wants_sign_in = true);
-    let options = Options { credentials: Some(vault.clone()), ..options(Server::url(mock.url())) };
+    let mut options = options(Server::url(mock.url()));
+    options.credentials = Some(vault.clone());
     let mcp = Mcp::new(options.clone());
     let needed = Error::SignInNeeded { server: "s".into() };
     assert_eq!(

@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 
 /// The URL that text in the style of `OLLAMA_HOST` means. Without a scheme it is HTTP on port
 /// 11434, and an address to listen on everywhere, such as `0.0.0.0`, means this machine.
-pub fn ollama_url(host: &str) -> String {
+pub(crate) fn ollama_url(host: &str) -> String {
     let text = host.trim().trim_matches(['"', '\'']).trim_end_matches('/');
     let (scheme, rest, usual_port) = match text.split_once("://") {
         Some((scheme, rest)) => (scheme, rest, ""),

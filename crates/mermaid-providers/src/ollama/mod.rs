@@ -8,7 +8,7 @@ mod server;
 mod start;
 mod window;
 
-pub use address::ollama_url;
+pub(crate) use address::ollama_url;
 use async_trait::async_trait;
 pub(crate) use cloud::CLOUD_HOST;
 pub use cloud::is_cloud_model;

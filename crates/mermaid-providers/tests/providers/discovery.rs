@@ -96,13 +96,8 @@ async fn lm_studio_lists_the_window_in_force_and_no_embeddings() {
     let server =
         site(json!({"/api/v1/models": {"models": [loaded, {"key": "e", "type": "embedding"}]}}));
     let id = ModelId::new("lmstudio", "m");
-    let listed = ListedModel {
-        id,
-        context_window: Some(4096),
-        tools: Some(true),
-        bytes: Some(7),
-        hosted: false,
-    };
+    let mut listed = ListedModel::new(id, false);
+    (listed.context_window, listed.tools, listed.bytes) = (Some(4096), Some(true), Some(7));
     assert_eq!(vendor("lmstudio", &server).models().await, Ok(vec![listed]));
 }
 

@@ -52,12 +52,11 @@ fn library(pull: HttpResponse) -> HttpServer {
 #[tokio::test]
 async fn models_are_listed_without_embeddings_or_pulls() {
     let server = library(lines([]));
-    let listed = |name, hosted: bool| ListedModel {
-        id: ModelId::new("test", name),
-        context_window: Some(131_072),
-        tools: Some(hosted),
-        bytes: (!hosted).then_some(5),
-        hosted,
+    let listed = |name, hosted: bool| {
+        let mut listed = ListedModel::new(ModelId::new("test", name), hosted);
+        (listed.context_window, listed.tools) = (Some(131_072), Some(hosted));
+        listed.bytes = (!hosted).then_some(5);
+        listed
     };
     let endpoint = endpoint(&server, Compat::Ollama);
     assert_eq!(

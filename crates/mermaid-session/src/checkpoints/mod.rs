@@ -98,6 +98,7 @@ pub enum Reach {
 
 /// How far checkpoints go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// The most bytes of copies. A third of it may go to the project as it is now.
     pub disk: u64,

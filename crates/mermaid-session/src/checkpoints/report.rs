@@ -13,6 +13,7 @@ const CUT_SHORT: &str = "The turn was cut short, so some of these changes may be
 
 /// What an undo, a redo or a rewind did, or in a dry run would do.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Restored {
     /// What was changed, in order of path.
     pub files: Vec<RestoredFile>,
@@ -24,6 +25,7 @@ pub struct Restored {
 
 /// A file, link or folder that was put back.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct RestoredFile {
     /// From the project's folder, or absolute if it is outside. A folder's ends in `/`.
     pub path: String,
@@ -34,6 +36,7 @@ pub struct RestoredFile {
 /// How a file was put back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Restoration {
     /// It is as it was.
     Restored,
@@ -45,6 +48,7 @@ pub enum Restoration {
 
 /// Something that checkpoints hold no copy of.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Uncovered {
     /// As in [`RestoredFile::path`].
     pub path: String,

@@ -29,6 +29,7 @@ pub type SlowNote = Pin<Box<dyn Future<Output = Option<Note>> + Send>>;
 
 /// Which project to describe, and to whom.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Request {
     /// The real path of the working folder.
     pub folder: PathBuf,
@@ -42,6 +43,15 @@ pub struct Request {
     pub unreadable: Vec<String>,
     /// Whether the conversation begins with this turn.
     pub is_first: bool,
+}
+
+impl Request {
+    /// For the first turn, with no file left out. Both paths must be real ones, as a
+    /// [`Toolbox`](mermaid_core::Toolbox) has them.
+    pub fn new(folder: impl Into<PathBuf>, project: impl Into<PathBuf>, window: u32) -> Self {
+        let (folder, project) = (folder.into(), project.into());
+        Self { folder, project, window, max_files: None, unreadable: Vec::new(), is_first: true }
+    }
 }
 
 /// The notes that are worth a short wait: the kind of project, its branch and its files. They

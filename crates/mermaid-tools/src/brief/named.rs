@@ -7,7 +7,8 @@ use mermaid_core::{AnyTool, Fact, Part, ToolContext, is_secret_file};
 use serde_json::json;
 
 use super::in_background;
-use crate::ReadFile;
+use crate::pdf;
+use crate::read_file::ReadFile;
 
 const MAX_FILES: usize = 8;
 /// How much of each end of a long prompt is looked at. The middle is pasted or piped matter.
@@ -20,6 +21,7 @@ const BARE_NAMES: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile
 
 /// A file that a prompt names, as `read_file` gives it.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct NamedFile {
     /// The words in the prompt that name it.
     pub name: String,
@@ -46,7 +48,8 @@ pub async fn named_files(
     if candidates(&text).next().is_none() {
         return Vec::new();
     }
-    let (reader, context) = (ReadFile { project: project.into() }, ToolContext::new(folder));
+    let reader = ReadFile { project: project.into(), pdf: pdf::Reader::None };
+    let context = ToolContext::new(folder);
     let finder = Finder { folder: folder.into(), project: project.into(), cap: context.output_cap };
     let attached = attached.to_vec();
     let found = in_background(move |_| Some(finder.all(&text, &attached))).await;

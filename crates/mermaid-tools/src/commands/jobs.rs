@@ -21,6 +21,7 @@ pub struct Jobs(Arc<Mutex<BTreeMap<u32, Arc<Job>>>>);
 
 /// One background command.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct JobInfo {
     /// What the model and the user call it.
     pub id: u32,

@@ -14,9 +14,10 @@ pub use jobs::{JobInfo, Jobs};
 use mermaid_core::{AnyTool, CancellationToken, Confinement, Sandboxing, ToolContext};
 pub(crate) use url::Url;
 
+use crate::Options;
+use crate::execute_command::ExecuteCommand;
 use crate::sandbox::{Cell, Sandbox};
 use crate::shell::Shell;
-use crate::{ExecuteCommand, Options};
 
 /// What the sandbox has to say about a command fits in this many bytes.
 pub(crate) const ROOM_FOR_SANDBOX: usize = 600;

@@ -10,7 +10,7 @@ pub(super) fn run(
     _: Wanted,
     mut send: impl FnMut(Step) -> io::Result<()>,
 ) -> io::Result<()> {
-    send(Step::Refused(Error::NoReader))
+    send(Step::Refused(Error::LeftOut))
 }
 
 /// Sends the `wanted` pages, until they fill their room or `send` fails.

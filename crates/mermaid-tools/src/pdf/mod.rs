@@ -23,6 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Where the text of a PDF is extracted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Reader {
     /// Nowhere: PDFs are refused.
     #[default]
@@ -77,6 +78,8 @@ enum Step {
 pub(crate) enum Error {
     #[error("it is a PDF, and no reader for those is set up. Use execute_command with pdftotext")]
     NoReader,
+    #[error("it is a PDF, and this build leaves out `pdf`. Use execute_command with pdftotext")]
+    LeftOut,
     #[error("the PDF reader did not start ({0})")]
     NoHelper(String),
     #[error("the PDF is over 50 MB. Use execute_command with pdftotext")]

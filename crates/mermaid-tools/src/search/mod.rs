@@ -21,15 +21,15 @@ use crate::walk::{unreadable, walk};
 
 /// Finds lines by their text, and files by their names.
 #[derive(Debug, Clone)]
-pub struct Search {
+pub(crate) struct Search {
     /// The real path of the project, where a file is looked for when its path is wrong.
-    pub project: PathBuf,
+    pub(crate) project: PathBuf,
 }
 
 /// Find text in files, or files by name.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     /// Regex for the text
     pattern: Option<String>,
     /// File names, like *.py

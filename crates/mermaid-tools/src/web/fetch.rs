@@ -17,16 +17,16 @@ const MAX_REDIRECTS: usize = 10;
 const PREFERRED_TYPES: &str = "text/markdown, text/html;q=0.9, */*;q=0.8";
 
 /// Downloads a page as Markdown, or a text, PDF or image.
-#[derive(Debug, Clone, Default)]
-pub struct WebFetch {
+#[derive(Debug, Clone)]
+pub(crate) struct WebFetch {
     /// How a PDF is read.
-    pub pdf: pdf::Reader,
+    pub(crate) pdf: pdf::Reader,
 }
 
 /// Get a web page as Markdown, or a PDF or image.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     url: String,
 }
 

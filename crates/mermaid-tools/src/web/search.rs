@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{SearchService, address, http};
+use super::{address, http};
+use crate::SearchService;
 
 const MAX_RESULTS: usize = 8;
 /// Ollama sends the whole text of each page.
@@ -17,15 +18,15 @@ const MAX_REPLY_BYTES: usize = 20_000_000;
 
 /// Finds pages on the web.
 #[derive(Debug, Clone)]
-pub struct WebSearch {
+pub(crate) struct WebSearch {
     /// What is asked.
-    pub service: SearchService,
+    pub(crate) service: SearchService,
 }
 
 /// Search the web.
 #[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Args {
+pub(crate) struct Args {
     query: String,
 }
 

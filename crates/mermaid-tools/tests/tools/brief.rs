@@ -16,15 +16,13 @@ impl Bench {
     }
 
     fn request(&self) -> Request {
-        let (folder, project) = (self.context.folder.clone(), self.toolbox.project.clone());
-        Request {
-            folder,
-            project,
-            window: 200_000,
-            max_files: None,
-            unreadable: vec![],
-            is_first: true,
-        }
+        Request::new(&self.context.folder, &self.toolbox.project, 200_000)
+    }
+
+    fn request_with(&self, change: impl FnOnce(&mut Request)) -> Request {
+        let mut request = self.request();
+        change(&mut request);
+        request
     }
 
     async fn named(&self, text: &str) -> Vec<String> {
@@ -80,7 +78,7 @@ Folders not listed: node_modules/"
 #[tokio::test]
 async fn a_limit_keeps_the_files_that_matter_most() {
     let bench = rust_project();
-    let with = |max_files| told(Request { max_files: Some(max_files), ..bench.request() });
+    let with = |max_files| told(bench.request_with(|it| it.max_files = Some(max_files)));
     assert!(with(0).await.ends_with("Git branch: feature/x"));
     assert!(with(3).await.ends_with(
         "./: Cargo.toml README.md (+1)\nsrc/: main.rs (+1)\nFolders not listed: docs/ node_modules/"
@@ -91,10 +89,10 @@ async fn a_limit_keeps_the_files_that_matter_most() {
 async fn a_small_window_gets_only_names_and_an_empty_folder_or_a_later_turn_nothing() {
     let bench =
         Bench::with(&[("go.mod", ""), ("cmd/a.go", ""), (".git/HEAD", "ref: refs/heads/a")]);
-    let small = Request { window: 8192, ..bench.request() };
+    let small = bench.request_with(|it| it.window = 8192);
     assert!(brief::late_notes(small.clone()).is_empty());
     assert_eq!(told(small).await, "Files: cmd/a.go go.mod");
-    assert_eq!(told(Request { is_first: false, ..bench.request() }).await, "");
+    assert_eq!(told(bench.request_with(|it| it.is_first = false)).await, "");
     let empty = Bench::new();
     assert_eq!(told(empty.request()).await, "");
 }
@@ -128,7 +126,7 @@ async fn manifests_say_how_the_project_builds() {
     ];
     for (files, expected) in cases {
         let bench = Bench::with(files);
-        assert_eq!(told(Request { max_files: Some(0), ..bench.request() }).await, expected);
+        assert_eq!(told(bench.request_with(|it| it.max_files = Some(0))).await, expected);
     }
 }
 
@@ -136,7 +134,7 @@ async fn manifests_say_how_the_project_builds() {
 async fn below_the_root_paths_start_from_the_working_folder() {
     let bench = rust_project();
     assert_eq!(
-        told(Request { folder: bench.context.folder.join("src"), ..bench.request() }).await,
+        told(bench.request_with(|it| it.folder = bench.context.folder.join("src"))).await,
         "The project's root is ../
 Rust (../Cargo.toml): cargo build, cargo test; workspace: crates/*
 Git branch: feature/x
@@ -153,7 +151,7 @@ async fn the_brief_of_a_large_tree_fits_its_share_of_any_window() {
     (0..3000).for_each(|n| drop(bench.write(&format!("part{}/src/f{n}.rs", n % 150), "")));
     (0..401).for_each(|n| drop(bench.write(&format!("app/{n}.rs"), "")));
     for window in [8192, 8193, 16_000, 32_768, 1_000_000] {
-        let text = told(Request { window, ..bench.request() }).await;
+        let text = told(bench.request_with(|it| it.window = window)).await;
         assert!(text.len() <= 4096.min(window as usize / 8), "{window}: {text}");
         assert!(text.contains("main.rs"), "{text}");
         assert!(text.contains(" or more):") || text.starts_with("Some of"), "{text}");
@@ -178,8 +176,7 @@ mod with_a_shell {
         let bench = Bench::with(&[("a", ""), ("Hush/b", ""), ("Makefile", "x:"), (".env", "")]);
         sh(&bench, "git init -qb main; git add Hush");
         let glob = |name| format!("{}/{name}", bench.context.folder.display());
-        let request =
-            Request { unreadable: vec![glob("hush"), glob("**/Make*")], ..bench.request() };
+        let request = bench.request_with(|it| it.unreadable = vec![glob("hush"), glob("**/Make*")]);
         assert_eq!(told(request.clone()).await, "Git branch: main\nFiles:\n./: a");
         assert!(texts(brief::late_notes(request)).await.ends_with("began\nuntracked: a"));
     }
@@ -232,7 +229,7 @@ mod with_a_shell {
             )
         );
         let side = bench.context.folder.with_file_name("side");
-        let linked = told(Request { folder: side.clone(), project: side, ..bench.request() }).await;
+        let linked = told(Request::new(&side, &side, 200_000)).await;
         assert_eq!(linked, "Git branch: side\nFiles:\n./: \"b c\" a");
     }
 

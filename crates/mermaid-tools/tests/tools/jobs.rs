@@ -4,8 +4,7 @@ use std::time::Duration;
 use std::{fmt, fs};
 
 use mermaid_core::{Fact, OutputFile, Supervisor};
-use mermaid_tools::commands::Jobs;
-use mermaid_tools::{ExecuteCommand, Options};
+use mermaid_tools::{Jobs, Options};
 use serde_json::json;
 
 use crate::Bench;
@@ -43,10 +42,9 @@ impl Supervisor for Loop {
 /// Here a command with no timeout becomes a job after one second.
 fn supervised() -> (Bench, Jobs, Arc<Loop>) {
     let mut bench = Bench::new();
-    let options = Options::new(&bench.context.folder);
+    let mut options = Options::new(&bench.context.folder);
+    options.patience = Duration::from_secs(1);
     bench.toolbox = mermaid_tools::toolbox(options.clone()).unwrap();
-    let impatient = ExecuteCommand::new(options.clone()).with_patience(Duration::from_secs(1));
-    bench.toolbox.tools.insert(0, Arc::new(impatient));
     let supervisor = Arc::new(Loop { folder: options.folder, news: Mutex::default() });
     bench.context.supervisor = supervisor.clone();
     (bench, options.jobs, supervisor)

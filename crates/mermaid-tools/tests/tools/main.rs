@@ -96,6 +96,12 @@ fn the_file_tools_are_described_briefly() {
 }
 
 #[test]
+fn a_tool_that_cannot_work_is_refused_by_name() {
+    let error = mermaid_tools::tool("web_search", mermaid_tools::Options::new(".")).err();
+    assert!(matches!(error, Some(mermaid_tools::Error::NotOffered(name)) if name == "web_search"));
+}
+
+#[test]
 fn the_working_folder_must_be_a_folder() {
     let file = Bench::new().write("a", "");
     let error = mermaid_tools::standard(&file).err().unwrap();

@@ -1,15 +1,16 @@
 use std::fs;
 
-use mermaid_core::AnyTool;
 use mermaid_testkit::wait_until;
-use mermaid_tools::ReadFile;
+use mermaid_tools::Options;
 use mermaid_tools::pdf::Reader;
 use serde_json::json;
 
 use crate::Bench;
 
 async fn refusal(bench: &Bench, reader: Reader) -> String {
-    let tool = ReadFile { project: bench.context.folder.clone() }.with_pdf(reader);
+    let mut options = Options::new(&bench.context.folder);
+    options.pdf = reader;
+    let tool = mermaid_tools::tool("read_file", options).unwrap();
     tool.call(&json!({"path": "a"}), &bench.context).await.unwrap_err().message
 }
 
@@ -25,10 +26,9 @@ async fn a_pdf_is_refused_with_the_reason_where_it_cannot_be_read() {
     let missing = Reader::Helper { program: bench.context.folder.join("gone"), args: vec![] };
     let error = refusal(&bench, missing).await;
     assert!(error.starts_with("Cannot read a: the PDF reader did not start ("), "{error}");
-    if cfg!(feature = "pdf") {
-        let error = refusal(&bench, Reader::InProcess).await;
-        assert!(error.starts_with("Cannot read a: the PDF is damaged ("), "{error}");
-    }
+    let error = refusal(&bench, Reader::InProcess).await;
+    let cause = if cfg!(feature = "pdf") { "the PDF is damaged (" } else { "leaves out `pdf`" };
+    assert!(error.contains(cause), "{error}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,9 +1,9 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use mermaid_core::{AnyTool, Part, Supervisor};
+use mermaid_core::{Part, Supervisor};
 use mermaid_testkit::wait_until;
-use mermaid_tools::{ExecuteCommand, Options};
+use mermaid_tools::Options;
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -79,10 +79,9 @@ async fn dropping_the_tool_ends_its_leftovers_and_nothing_else() {
 async fn hidden_variables_never_reach_a_command() {
     let bench = Bench::new();
     let args = json!({"command": "echo ${CARGO_PKG_NAME-hidden} $CARGO_PKG_VERSION"});
-    let tool = ExecuteCommand::new(Options {
-        hidden_env: vec!["CARGO_PKG_NAME".into()],
-        ..Options::new(&bench.context.folder)
-    });
+    let mut options = Options::new(&bench.context.folder);
+    options.hidden_env = vec!["CARGO_PKG_NAME".into()];
+    let tool = mermaid_tools::tool("execute_command", options).unwrap();
     let output = tool.call(&args, &bench.context).await.unwrap();
     assert_eq!(Part::join_text(&output.parts), concat!("hidden ", env!("CARGO_PKG_VERSION")));
 }

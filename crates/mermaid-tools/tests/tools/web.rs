@@ -6,8 +6,7 @@ use mermaid_core::{
     Access, AnyTool, Fact, ModelInfo, Part, Supervisor, ToolContext, UrlSource, async_trait,
 };
 use mermaid_testkit::{HttpResponse, HttpServer};
-use mermaid_tools::web::{SearchService, WebFetch, WebSearch};
-use mermaid_tools::{Options, toolbox};
+use mermaid_tools::{Options, SearchService, tool, toolbox};
 use serde_json::{Value, json};
 
 /// Gives one answer to every question, and keeps the hosts that were asked about.
@@ -28,7 +27,25 @@ fn knowing(url: &str, source: Option<UrlSource>) -> ToolContext {
     context
 }
 
-async fn call(tool: impl AnyTool, args: Value, context: &ToolContext) -> Result<String, String> {
+fn searching(service: Option<SearchService>) -> Options {
+    let mut options = Options::new(".");
+    options.search = service;
+    options
+}
+
+fn web_search(service: SearchService) -> Arc<dyn AnyTool> {
+    tool("web_search", searching(Some(service))).unwrap()
+}
+
+fn web_fetch() -> Arc<dyn AnyTool> {
+    tool("web_fetch", searching(None)).unwrap()
+}
+
+async fn call(
+    tool: Arc<dyn AnyTool>,
+    args: Value,
+    context: &ToolContext,
+) -> Result<String, String> {
     let output = tool.call(&args, context).await.map_err(|error| error.message)?;
     Ok(Part::join_text(&output.parts).into())
 }
@@ -37,7 +54,7 @@ async fn call(tool: impl AnyTool, args: Value, context: &ToolContext) -> Result<
 async fn visit(url: &str, source: Option<UrlSource>, allows: bool) -> (bool, Vec<String>) {
     let user = Arc::new(User(allows, Mutex::default()));
     let context = ToolContext { supervisor: user.clone(), ..knowing(url, source) };
-    let result = call(WebFetch::default(), json!({"url": url}), &context).await;
+    let result = call(web_fetch(), json!({"url": url}), &context).await;
     (result.is_ok(), user.1.lock().unwrap().clone())
 }
 
@@ -46,7 +63,7 @@ async fn fetched(response: HttpResponse) -> Result<String, String> {
     let server = HttpServer::start(move |_| response.clone());
     let args = json!({"url": server.url() + "/a/b"});
     let hide = |text: String| text.replace(&server.url(), "URL");
-    call(WebFetch::default(), args, &ToolContext::new(".")).await.map(hide).map_err(hide)
+    call(web_fetch(), args, &ToolContext::new(".")).await.map(hide).map_err(hide)
 }
 
 fn body(media_type: &str, bytes: impl Into<Vec<u8>>) -> HttpResponse {
@@ -68,7 +85,7 @@ fn site() -> HttpServer {
 #[test]
 fn only_tools_that_can_work_are_offered_and_briefly() {
     let offered = |search, context_window| {
-        let tools = toolbox(Options { search, ..Options::new(".") }).unwrap().tools;
+        let tools = toolbox(searching(search)).unwrap().tools;
         let model = ModelInfo::new(context_window);
         let specs = tools.iter().filter(|it| it.suits_model(&model)).map(|it| it.spec());
         specs.filter(|it| it.name.starts_with("web_")).collect::<Vec<_>>()
@@ -87,7 +104,7 @@ fn only_tools_that_can_work_are_offered_and_briefly() {
 fn only_the_very_url_is_vouched_for() {
     let context = knowing("HTTPS://Docs.test:443/a?b=1#top", Some(UrlSource::User));
     let access = |url| {
-        let intent = WebFetch::default().inspect(&json!({"url": url}), &context);
+        let intent = web_fetch().inspect(&json!({"url": url}), &context);
         intent.map(|it| it.access).map_err(|error| error.message)
     };
     for (url, vouched) in [
@@ -206,7 +223,7 @@ async fn an_interrupt_ends_a_download() {
         cancel.cancel();
         body("text/plain", "a").then_hang()
     });
-    let result = call(WebFetch::default(), json!({"url": server.url()}), &context).await;
+    let result = call(web_fetch(), json!({"url": server.url()}), &context).await;
     assert_eq!(result, Err(format!("Cannot fetch {}/: interrupted.", server.url())));
 }
 
@@ -253,7 +270,7 @@ async fn search_results_are_short_and_vouched_for() {
         SearchService::Searxng { url: server.url() + "/sub/" },
         SearchService::OllamaCloud { key: "k".into(), url: server.url() },
     ] {
-        let (tool, args) = (WebSearch { service }, json!({"query": "a&b #c"}));
+        let (tool, args) = (web_search(service), json!({"query": "a&b #c"}));
         let output = tool.call(&args, &ToolContext::new(".")).await.unwrap();
         let rest = "\n\nB\nhttps://b.test/".repeat(7);
         let text = format!("A b\nhttps://a.test/x\n{}…{rest}", "c".repeat(299));
@@ -308,7 +325,7 @@ async fn a_failed_search_names_the_fix() {
         ),
     ] {
         let server = HttpServer::start(move |_| HttpResponse::json(status, reply.clone()));
-        let tool = WebSearch { service: service(server.url()) };
+        let tool = web_search(service(server.url()));
         assert_eq!(
             call(tool, json!({"query": "q"}), &ToolContext::new(".")).await,
             expected.map(String::from).map_err(|cause| format!("Cannot search with {cause}."))

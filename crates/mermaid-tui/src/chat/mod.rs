@@ -9,6 +9,7 @@ mod context;
 mod entry;
 mod export;
 mod find;
+#[cfg_attr(not(feature = "highlight"), path = "no_highlight.rs")]
 mod highlight;
 mod log;
 mod look;

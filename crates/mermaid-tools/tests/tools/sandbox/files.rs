@@ -47,8 +47,8 @@ async fn a_denied_command_is_told_why_and_how_to_ask() {
 #[tokio::test]
 async fn a_read_only_project_stays_so_under_the_temp_folder() {
     let mut bench = Bench::confined();
-    let options =
-        mermaid_tools::Options { home: None, ..mermaid_tools::Options::new(bench.path("")) };
+    let mut options = mermaid_tools::Options::new(bench.path(""));
+    options.home = None;
     bench.toolbox = mermaid_tools::toolbox(options).unwrap();
     bench.context.confinement = Confinement::Sandbox { write_project: false, open_network: false };
     bench.write("a", "1");
@@ -86,9 +86,8 @@ async fn credentials_and_private_files_cannot_be_read() {
 async fn a_project_that_holds_credentials_does_not_open_them() {
     let mut bench = Bench::confined();
     bench.user("mkdir -p .ssh src; echo made-up > .ssh/id");
-    let (home, private) = (Some(bench.path("")), vec![bench.path("not/yet")]);
-    let options =
-        mermaid_tools::Options { home, private, ..mermaid_tools::Options::new(bench.path("")) };
+    let mut options = mermaid_tools::Options::new(bench.path(""));
+    (options.home, options.private) = (Some(bench.path("")), vec![bench.path("not/yet")]);
     bench.toolbox = mermaid_tools::toolbox(options).unwrap();
     let lines = ["touch src/a", "cat .ssh/id", "touch .ssh/new", "mv .ssh src", "mkdir -p not/yet"];
     assert_eq!(bench.successes(&lines).await, lines[..1]);

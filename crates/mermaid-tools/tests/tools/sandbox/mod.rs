@@ -28,7 +28,8 @@ impl Bench {
         let home = keep.path().canonicalize().unwrap().join("home");
         fs::create_dir_all(home.join("project")).unwrap();
         let (private, project) = (vec![home.join("private")], home.join("project"));
-        let options = Options { private, home: Some(home), ..Options::new(&project) };
+        let mut options = Options::new(&project);
+        (options.private, options.home) = (private, Some(home));
         let confinement = Confinement::Sandbox { write_project: true, open_network: false };
         let context = ToolContext { confinement, ..ToolContext::new(project) };
         Self { toolbox: mermaid_tools::toolbox(options).unwrap(), context, _keep: keep }
