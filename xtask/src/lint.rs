@@ -23,22 +23,30 @@ const LAYERS: &[(&str, &[&str])] = &[
 ];
 
 pub(crate) fn run() -> Result<()> {
-    check_layers(&serde_json::from_str(&shell::output(&mut cargo(
-        "metadata --no-deps --format-version 1",
-    ))?)?)?;
+    let metadata = shell::output(&mut cargo("metadata --no-deps --format-version 1"))?;
+    let metadata = serde_json::from_str(&metadata)?;
+    check_layers(&metadata)?;
     shell::run(&mut cargo("fmt --all --check"))?;
     // Targets with `test = false`, such as the live suite, are linted only when they are named.
     shell::run(&mut cargo("clippy --locked --workspace --all-targets --test * -- -D warnings"))?;
-    shell::run(cargo("doc --locked --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings"))
+    shell::run(cargo("doc --locked --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings"))?;
+    check_each_alone(&metadata)
+}
+
+/// In a build of the workspace, a crate can lean on a feature that only another one turns on.
+fn check_each_alone(metadata: &Value) -> Result<()> {
+    for package in items(&metadata["packages"]) {
+        let Some(name) = ours(package) else { continue };
+        shell::run(&mut cargo(&format!("check --locked --package mermaid-{name}")))?;
+        if package["features"].get("default").is_some() {
+            let bare = format!("--package mermaid-{name} --no-default-features");
+            shell::run(&mut cargo(&format!("clippy --locked {bare} -- -D warnings")))?;
+        }
+    }
+    Ok(())
 }
 
 fn check_layers(metadata: &Value) -> Result<()> {
-    fn items(list: &Value) -> impl Iterator<Item = &Value> {
-        list.as_array().into_iter().flatten()
-    }
-    fn ours(package: &Value) -> Option<&str> {
-        package["name"].as_str()?.strip_prefix("mermaid-")
-    }
     for package in items(&metadata["packages"]) {
         let Some(name) = ours(package) else { continue };
         let layer = LAYERS.iter().find(|(it, _)| *it == name);
@@ -49,6 +57,14 @@ fn check_layers(metadata: &Value) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn ours(package: &Value) -> Option<&str> {
+    package["name"].as_str()?.strip_prefix("mermaid-")
 }
 
 #[cfg(test)]
