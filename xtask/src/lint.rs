@@ -18,7 +18,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("agent", &["core", "session"]),
     ("app", PEERS),
     ("tui", &["core", "agent", "app"]),
-    ("cli", &["core", "agent", "app", "tui"]),
+    ("acp", &["core", "agent", "app"]),
+    ("cli", &["core", "agent", "app", "tui", "acp"]),
     ("testkit", &["core"]),
 ];
 

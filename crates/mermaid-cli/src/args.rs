@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use mermaid_agent::{Mode, Rule};
 use mermaid_app::config::OutputFormat;
 use mermaid_app::{Choices, ModelChoice, Resume};
@@ -70,6 +71,13 @@ pub(crate) enum Command {
     Undo(UndoArgs),
     /// Take back the last undo
     Redo(UndoArgs),
+    /// Serve an editor over the Agent Client Protocol, on standard input and output
+    Acp(AgentArgs),
+    /// Print the script with which a shell completes these commands
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
     /// Read one PDF for another Mermaid, which a bad one then cannot crash
     #[command(hide = true, name = EXTRACT_PDF)]
     ExtractPdf,
@@ -106,7 +114,7 @@ pub(crate) struct RunArgs {
 
 /// What any conversation can be started with.
 #[derive(Args, Default, PartialEq)]
-pub(crate) struct SessionArgs {
+pub(crate) struct AgentArgs {
     /// The model; a bare name means Ollama, and hf:OWNER/REPO one from huggingface.co
     #[arg(short, long, value_name = "PROVIDER/NAME")]
     model: Option<ModelChoice>,
@@ -122,6 +130,13 @@ pub(crate) struct SessionArgs {
     /// Allow this too, such as 'execute_command(cargo test)'; may be repeated
     #[arg(long, value_name = "RULE")]
     allow: Vec<Rule>,
+}
+
+/// The same, and which conversation.
+#[derive(Args, Default, PartialEq)]
+pub(crate) struct SessionArgs {
+    #[command(flatten)]
+    agent: AgentArgs,
     /// Go on with this project's latest conversation
     #[arg(short = 'c', long = "continue")]
     continue_latest: bool,
@@ -229,16 +244,35 @@ impl RunArgs {
 
 impl SessionArgs {
     pub(crate) fn choices<'a>(self) -> Choices<'a> {
+        let resume = self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest));
+        Choices { resume, ..self.agent.choices() }
+    }
+}
+
+impl AgentArgs {
+    pub(crate) fn choices<'a>(self) -> Choices<'a> {
         Choices {
             model: self.model,
             reasoning: self.reasoning,
             agent: self.agent,
             mode: self.permissions,
             allow: self.allow,
-            resume: self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest)),
             ..Choices::default()
         }
     }
+}
+
+/// The script with which `shell` completes a command line.
+pub(crate) fn completions(shell: Shell) -> String {
+    // The generator would offer hidden commands too.
+    let all = Cli::command();
+    let mut shown = clap::Command::new("mermaid")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|it| !it.is_hide_set()));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut shown, "mermaid", &mut script);
+    String::from_utf8_lossy(&script).into()
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

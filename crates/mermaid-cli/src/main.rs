@@ -1,5 +1,6 @@
 //! The `mermaid` binary: parse arguments, call a library, print, pick the exit code.
 
+mod acp;
 mod args;
 mod commands;
 mod console;
@@ -66,6 +67,8 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
             Command::Add(args) => mcp::add(&App::load(folder)?, args, console).await,
             Command::Remove { name } => mcp::remove(&App::load(folder)?, &name),
             Command::Mcp(args) => mcp::show(&App::load(folder)?, args, console).await,
+            Command::Acp(args) => acp::serve(folder, args).await,
+            Command::Completions { shell } => commands::done(&args::completions(shell)),
             Command::ExtractPdf => commands::extract_pdf(),
             Command::Init => commands::init(folder),
             Command::Trust => commands::trust(folder),

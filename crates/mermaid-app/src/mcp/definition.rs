@@ -26,7 +26,11 @@ impl App {
                 Ok(all) => Ok(all.get(&stored::key(name, field)).cloned()),
                 Err(error) => Err(error.to_string()),
             };
-            match definition.resolve(name, &self.places.project, &secret) {
+            let resolved = match self.mcp.lent().contains(name) {
+                true => definition.fill(name, &self.places.project, &|text| Ok(text.clone())),
+                false => definition.resolve(name, &self.places.project, &secret),
+            };
+            match resolved {
                 Ok(server) => servers.extend([(name.clone(), server)]),
                 Err(fault) => faults.extend([(name.clone(), fault)]),
             }
@@ -45,7 +49,16 @@ impl McpServer {
         project: &Path,
         secrets: Secrets<'_>,
     ) -> Result<Server, String> {
-        let one = |text: &String| expand(text, project, secrets);
+        self.fill(name, project, &|text| expand(text, project, secrets))
+    }
+
+    /// The server with each value put through `one`.
+    fn fill(
+        &self,
+        name: &str,
+        project: &Path,
+        one: &dyn Fn(&String) -> Result<String, String>,
+    ) -> Result<Server, String> {
         let each = |all: &ByName<String>| -> Result<_, String> {
             all.iter().map(|(name, value)| Ok((name.clone(), one(value)?))).collect()
         };

@@ -5,7 +5,7 @@ mod definition;
 mod prompts;
 mod stored;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub use mermaid_mcp::{Resource, State, Status, catalogue};
 pub use self::add::NewServer;
 pub(crate) use self::definition::in_project_file;
 pub(crate) use self::stored::secrets_in;
-use crate::config::edit;
+use crate::config::{McpServer, edit};
 use crate::setup::Guide;
 use crate::status::check;
 use crate::{App, Check, Error, Health, images};
@@ -33,6 +33,8 @@ struct Shared {
     mcp: OnceLock<Mcp>,
     /// What is wrong with each definition that cannot be used, by its name.
     faults: Mutex<BTreeMap<String, String>>,
+    /// The names of the servers that a frontend has lent.
+    lent: Mutex<BTreeSet<String>>,
 }
 
 impl Servers {
@@ -47,6 +49,10 @@ impl Servers {
         self.0.faults.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn lent(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.0.lent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Goes over to the servers that `app` defines. Those that are the same keep running.
     pub(crate) fn follow(&self, app: &App) {
         let (servers, mut faults) = app.defined_servers();
@@ -57,6 +63,13 @@ impl Servers {
 }
 
 impl App {
+    /// Adds a frontend's own server, in place of any with that name, until the settings are read
+    /// again. Its values are taken as they are, and written nowhere. Call this before the app is used.
+    pub fn lend_mcp(&mut self, name: String, server: McpServer) {
+        self.mcp.lent().insert(name.clone());
+        self.config.mcp_servers.insert(name, server);
+    }
+
     /// How each server is doing, by name. Nothing is started.
     pub fn mcp_status(&self) -> Vec<Status> {
         let mut all = self.client().status();
