@@ -143,7 +143,7 @@ impl Calls {
     fn title(&self, agent: AgentId, tool: &str, subject: &str) -> String {
         let who = self.subagents.get(&agent).map_or("", String::as_str);
         let tool = if kind(tool) == "execute" && !subject.is_empty() { "" } else { tool };
-        inert(&text::one_line(&format!("{who}{tool} {subject}"), TITLE_LENGTH))
+        text::one_line(&format!("{who}{tool} {subject}"), TITLE_LENGTH)
     }
 }
 

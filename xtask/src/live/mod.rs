@@ -1,5 +1,6 @@
 //! The tests that need real programs. Whatever cannot be installed or started fails the run.
 
+mod acp;
 mod mcp;
 mod server;
 
@@ -23,6 +24,7 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
 
     install_searx()?;
     let mcp_servers = mcp::install()?;
+    let acp_python = acp::install(&mcp_servers)?;
     let program = shell::conda("ollama", &["ollama=0.24.0=cpu*"])?.join("bin/ollama");
     let home = shell::cache()?.join("home");
     let ollama = Server::start("ollama", "/api/version", |address| {
@@ -45,7 +47,7 @@ pub(crate) fn run(recordings: Option<PathBuf>, filter: Option<String>) -> Result
     let mut tests = cargo("test --locked --workspace --test live -- --test-threads 1");
     tests.env("MERMAID_LIVE_OLLAMA", ollama.url()).env("MERMAID_LIVE_LLAMA", llama.url());
     tests.env("MERMAID_LIVE_OLLAMA_PROGRAM", program).env("MERMAID_LIVE_MODEL", model);
-    tests.env("MERMAID_LIVE_MCP", mcp_servers);
+    tests.env("MERMAID_LIVE_MCP", mcp_servers).env("MERMAID_LIVE_ACP_PYTHON", acp_python);
     shell::run(tests.args(filter))
 }
 

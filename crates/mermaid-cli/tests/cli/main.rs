@@ -3,9 +3,11 @@
 #![cfg(unix)]
 
 mod accounts;
+mod acp;
 mod agents;
 mod brief;
 mod compaction;
+mod completions;
 mod config;
 mod desktop;
 mod files;

@@ -1,6 +1,8 @@
 //! The real binary against real programs. Run these with `cargo xtask live`.
 #![cfg(test)]
 
+#[cfg(unix)]
+mod acp;
 #[cfg(target_os = "linux")]
 mod desktop;
 #[cfg(target_os = "linux")]
