@@ -54,7 +54,7 @@ impl Server {
                 match message {
                     Incoming::Request(request) => self.on_request(request, &mut tasks).await,
                     Incoming::Notification { method, params } if method == "session/cancel" => {
-                        self.session(&params).map(|session| session.send(Order::Cancel));
+                        self.session(&params).and_then(|session| session.send(Order::Cancel).ok());
                     }
                     Incoming::Notification { .. } => {}
                     Incoming::Response { id, result } => self.peer.take_response(&id, result),
@@ -84,9 +84,9 @@ impl Server {
             | "session/set_config_option"
             | "session/close" => {
                 let failure = Failure::no_session(session_id(&request.params));
-                match session.map(|session| session.send(Order::Answer(request))) {
-                    Some(Ok(())) => return,
-                    _ => Err(failure),
+                match session.and_then(|session| session.send(Order::Answer(request)).ok()) {
+                    Some(()) => return,
+                    None => Err(failure),
                 }
             }
             other => Err(Failure::method(other)),
