@@ -1,20 +1,4 @@
-//! Serves Mermaid to an editor, over version 1 of the
-//! [Agent Client Protocol](https://agentclientprotocol.com).
-//!
-//! ```
-//! # #[tokio::main]
-//! # async fn main() -> std::io::Result<()> {
-//! let input = br#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
-//! let mut output = Vec::new();
-//! mermaid_acp::serve(&input[..], &mut output, mermaid_acp::Options::default()).await?;
-//!
-//! let answer: serde_json::Value = serde_json::from_slice(&output)?;
-//! assert_eq!(answer["result"]["agentInfo"]["name"], "mermaid");
-//! # Ok(())
-//! # }
-//! ```
-//!
-//! Whoever can write to the input can run programs as the user.
+#![doc = include_str!("../README.md")]
 
 mod calls;
 mod commands;

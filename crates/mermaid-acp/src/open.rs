@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use jiff::Timestamp;
 use mermaid_agent::{Conversation, EventKind, Op, Prompt};
 use mermaid_app::config::McpServer;
-use mermaid_app::{App, Choices, Listed, Opened, Resume};
+use mermaid_app::{App, Choices, Opened, Resume, Summary};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -66,7 +66,7 @@ pub(crate) async fn list(options: &Options, params: Value) -> Result<Value, Fail
     };
     let (load, folder) = (options.load, cwd.clone());
     let saved = blocking(move || load(&folder)?.conversations()).await??;
-    let describe = |Listed { id, title, modified, .. }| {
+    let describe = |Summary { id, title, modified, .. }| {
         let updated = Timestamp::try_from(modified).ok();
         json!({"sessionId": id, "cwd": cwd.to_string_lossy(), "title": title, "updatedAt": updated})
     };
