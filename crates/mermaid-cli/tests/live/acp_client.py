@@ -64,6 +64,10 @@ class Editor:
         return [it.content[0] for it in self.of("tool_call_update") if it.status == "completed"]
 
 
+def saying(text: str) -> list[schema.TextContentBlock]:
+    return [schema.TextContentBlock(text=text)]
+
+
 def validate(events: list[StreamEvent]) -> None:
     """On the wire the client drops what it cannot read, so each message is read again, strictly."""
     asked: dict[int, str] = {}
@@ -93,9 +97,13 @@ async def work() -> str:
     editor = Editor()
     async with connect(editor) as agent:
         session: str = (await agent.new_session(cwd=str(PROJECT), mcp_servers=SERVERS)).session_id
-        buffer = acp.resource_block(acp.embedded_text_resource((PROJECT / "b.txt").as_uri(), "unsaved words"))
-        link = acp.resource_link_block("a.txt", (PROJECT / "a.txt").as_uri())
-        prompt = [acp.text_block("What is it?"), acp.image_block(PIXEL, "image/png"), buffer, link]
+        buffer = schema.TextResourceContents(uri=(PROJECT / "b.txt").as_uri(), text="unsaved words")
+        prompt = [
+            *saying("What is it?"),
+            schema.ImageContentBlock(data=PIXEL, mime_type="image/png"),
+            schema.EmbeddedResourceContentBlock(resource=buffer),
+            schema.ResourceContentBlock(name="a.txt", uri=(PROJECT / "a.txt").as_uri()),
+        ]
         assert (await agent.prompt(session_id=session, prompt=prompt)).stop_reason == "end_turn"
         assert editor.text("agent_message_chunk") == "A red dot."
         assert editor.text("agent_thought_chunk") == "It is small."
@@ -104,14 +112,14 @@ async def work() -> str:
 
         await agent.set_session_mode(session_id=session, mode_id="ask")
         await agent.set_config_option(session_id=session, config_id="model", value="mock/m")
-        assert (await agent.prompt(session_id=session, prompt=[acp.text_block("Go.")])).stop_reason == "end_turn"
+        assert (await agent.prompt(session_id=session, prompt=saying("Go."))).stop_reason == "end_turn"
         diff, printed, echoed = editor.results()
         assert (diff.path, diff.old_text, diff.new_text) == (str(PROJECT / "a.txt"), "old\n", "new\n")
         assert diff in (editor.questions[0].content or [])
         assert "early" in printed.content.text and 'echo {"text":"sea"}' in echoed.content.text
 
         editor.is_away = True
-        turn = asyncio.create_task(agent.prompt(session_id=session, prompt=[acp.text_block("More.")]))
+        turn = asyncio.create_task(agent.prompt(session_id=session, prompt=saying("More.")))
         await editor.is_asked.wait()
         await agent.cancel(session_id=session)
         assert (await turn).stop_reason == "cancelled"
@@ -126,13 +134,13 @@ async def come_back(session: str) -> None:
         assert editor.text("user_message_chunk") == "What is it? @b.txt @a.txtGo.More."
         assert [it.content.data for it in editor.of("user_message_chunk") if it.content.type == "image"] == [PIXEL]
         assert editor.results()[0].new_text == "new\n"
-        await agent.prompt(session_id=session, prompt=[acp.text_block("Hello?")])
+        await agent.prompt(session_id=session, prompt=saying("Hello?"))
         assert editor.text("agent_message_chunk") == "A red dot.Done.Still here."
         await agent.close_session(session_id=session)
 
 
 async def main() -> None:
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(60):
         await come_back(await work())
 
 

@@ -113,8 +113,8 @@ impl Editor {
             if let Some(message) = self.seen.iter().find(|it| wanted(it)) {
                 return message.clone();
             }
-            let line = self.lines.recv_timeout(Duration::from_secs(60));
-            let line = line.unwrap_or_else(|why| panic!("{why}, after {:#?}", self.seen));
+            let line = self.lines.recv_timeout(Duration::from_secs(30));
+            let line = line.unwrap_or_else(|why| panic!("{why}, after {}", json!(self.seen)));
             let message: Value = serde_json::from_str(&line).unwrap();
             assert_eq!(message["jsonrpc"], "2.0");
             self.seen.push(message);

@@ -177,7 +177,7 @@ fn the_end_of_the_input_or_a_signal_saves_the_turn_and_leaves_nothing_running() 
             survivors(&home).is_empty() && mcp.launches()[0].is_gone()
         });
         home.run(["run", "--continue", "and?"]).succeeded();
-        assert_says(&server.tool_results()[1], "interrupted");
+        assert_says(&server.tool_results()[1], "[Interrupted");
     }
 }
 
