@@ -1,6 +1,7 @@
 //! Putting an approval to the user.
 
 use mermaid_agent::{Approval, Decision, Op, Ops};
+use mermaid_core::Access;
 use serde_json::{Value, json};
 
 use crate::rpc::Peer;
@@ -15,7 +16,11 @@ pub(crate) async fn ask(
 ) -> u64 {
     let option = |kind, name: &str| json!({"optionId": kind, "kind": kind, "name": name});
     let rules: Vec<_> = approval.rules.iter().map(ToString::to_string).collect();
-    let mut options = vec![option("allow_once", "Allow"), option("reject_once", "No")];
+    let allow = match approval.intent.access[..] {
+        [Access::Desktop] => "Allow (in auto mode, for the rest of this session)",
+        _ => "Allow",
+    };
+    let mut options = vec![option("allow_once", allow), option("reject_once", "No")];
     if !rules.is_empty() {
         options.insert(1, option("allow_always", &format!("Always allow {}", rules.join(", "))));
     }

@@ -98,15 +98,19 @@ impl Server {
     async fn host(self: Arc<Self>, request: Request) {
         let resume = (request.method == "session/load").then(|| session_id(&request.params).into());
         let opening = open::open(&self.options, request.params.clone(), resume);
-        let (id, app, opened) = match self.options.stop.run_until_cancelled(opening).await {
+        let stop = &self.options.stop;
+        let (id, app, opened) = match stop.run_until_cancelled(opening).await {
             Some(Ok(parts)) => parts,
-            Some(Err(failure)) => return self.peer.answer(request.id, Err(failure)).await,
+            Some(Err(failure)) => {
+                stop.run_until_cancelled(self.peer.answer(request.id, Err(failure))).await;
+                return;
+            }
             None => return,
         };
         let (orders, inbox) = mpsc::unbounded_channel();
         orders.send(Order::Answer(request)).ok();
         self.sessions().insert(id.clone(), orders);
-        Session::new(id, app, opened, self.peer.clone()).run(inbox, &self.options.stop).await;
+        Session::new(id, app, opened, self.peer.clone()).run(inbox, stop).await;
     }
 
     fn session(&self, params: &Value) -> Option<UnboundedSender<Order>> {

@@ -21,6 +21,7 @@ use crate::{commands, permission, prompt};
 const GRACE: Duration = Duration::from_secs(3);
 /// An update repeats a call's output, so what it prints is gathered for this long.
 const OUTPUT_PAUSE: Duration = Duration::from_millis(100);
+const CRASHED: &str = "the conversation crashed: load it again";
 
 pub(crate) enum Order {
     Answer(Request),
@@ -139,7 +140,7 @@ impl Session {
                 () = &mut self.output_due => self.updates.show_output(),
                 event = self.opened.conversation.next_event() => match event {
                     Some(event) => self.on_event(event).await,
-                    None => return self.finish(Err(Failure::internal("the conversation crashed: load it again"))).await,
+                    None => return self.finish(Err(Failure::internal(CRASHED))).await,
                 },
             }
             self.flush().await;
