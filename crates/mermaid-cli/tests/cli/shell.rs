@@ -135,3 +135,33 @@ fn a_command_runs_after_the_working_folder_is_deleted() {
     let note = "[The working folder had been deleted, so it was made again.]";
     assert_eq!(results[1], format!("{}\n{note}", home.project().display()));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn killing_mermaid_ends_commands_jobs_and_all_that_they_left() {
+    use std::os::unix::process::CommandExt;
+
+    // Only its ancestry gives the first away, and only its session the second.
+    let left = r#"stay='echo $$ >> others; exec sleep 600'; touch others
+        (env -i setsid sh -c "$stay"; true) & env -i sh -c "$stay" &
+        until [ $(wc -l < others) = 2 ]; do sleep 0.01; done"#;
+    let job = "echo $$ >> others; trap 'touch tidied; exit' TERM; echo http://localhost:1/
+        sleep 600 & wait";
+    for permissions in ["auto", "full"] {
+        let start = json!({"command": "bash job", "background": true});
+        let steps = [sh("bash left"), Answer::call("execute_command", start), sh("bash stubborn")];
+        let (home, _server) = crate::scripted(steps);
+        for (name, script) in [("left", left), ("job", job), ("stubborn", STUBBORN)] {
+            home.write(name, script);
+        }
+        let mut command = home.command(["run", "--permissions", permissions, "go"]);
+        let mut binary = command.process_group(0).spawn().unwrap();
+        wait_until("the command is under way", || home.project().join("ready").exists());
+        home.sh("cat others >> pids");
+        assert_eq!(survivors(&home).lines().count(), 6);
+        home.sh(&format!("kill -s KILL -- -{}", binary.id()));
+        binary.wait().unwrap();
+        wait_until("they have all ended", || survivors(&home).is_empty());
+        assert!(home.project().join("tidied").exists());
+    }
+}

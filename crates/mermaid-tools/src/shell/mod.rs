@@ -1,6 +1,7 @@
 //! Starting commands, and answering for every process that they start.
 
 mod capture;
+mod census;
 mod clean;
 mod launch;
 mod log;
@@ -11,15 +12,14 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use capture::Capture;
+use census::Census;
 pub(crate) use clean::plain;
 use launch::Launcher;
 pub(crate) use launch::Process;
 pub(crate) use running::{Ending, Running, Sink, cut_off};
-use tree::Tree;
 pub(crate) use tree::has_members;
 
 use crate::Options;
@@ -29,16 +29,12 @@ use crate::sandbox::Cell;
 #[derive(Debug)]
 pub(crate) struct Shell {
     launcher: Launcher,
-    commands: AtomicU64,
-    /// The processes of all its commands.
-    all: Arc<Mutex<Tree>>,
+    census: Arc<Mutex<Census>>,
 }
 
 impl Shell {
     pub(crate) fn new(options: &Options) -> Self {
-        let mark = format!("{}-{:x}-", std::process::id(), fastrand::u64(..));
-        let all = Arc::new(Mutex::new(Tree { mark, running: Vec::new(), lingering: Vec::new() }));
-        Self { launcher: Launcher::new(options), commands: AtomicU64::new(0), all }
+        Self { launcher: Launcher::new(options), census: Arc::new(Mutex::new(Census::new())) }
     }
 
     /// A line of shell, to be passed to [`Self::start`].
@@ -66,19 +62,17 @@ impl Shell {
         errors: Option<File>,
         cell: Option<&Cell>,
     ) -> io::Result<Running> {
-        let number = self.commands.fetch_add(1, Ordering::Relaxed);
-        let mark = format!("{}{number}.", lock(&self.all).mark);
+        let mark = lock(&self.census).next_mark();
         let (process, pipe) = launch::start(command, &mark, errors, cell)?;
-        Ok(Running::new(process, pipe, mark, self.all.clone()))
+        Ok(Running::new(process, pipe, mark, self.census.clone()))
     }
 }
 
 impl Drop for Shell {
     fn drop(&mut self) {
-        if *self.commands.get_mut() > 0 {
-            let all = lock(&self.all).clone();
-            all.end();
-        }
+        let Some(all) = lock(&self.census).all() else { return };
+        all.end();
+        lock(&self.census).dismiss_watcher();
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::process::ChildStdout;
 use tokio::time::{self, Instant};
 
 use super::tree::Tree;
-use super::{Process, has_members, lock};
+use super::{Census, Process, has_members, lock};
 use crate::sandbox::Cell;
 
 /// How long output is still collected when the shell has gone and something else holds its pipe.
@@ -60,12 +60,12 @@ impl Running {
         process: Process,
         pipe: ChildStdout,
         mark: String,
-        all: Arc<Mutex<Tree>>,
+        census: Arc<Mutex<Census>>,
     ) -> Self {
-        lock(&all).running.extend(process.id);
+        lock(&census).note_started(process.id);
         let tree = Tree { mark, running: Vec::from_iter(process.id), lingering: Vec::new() };
         let output = Pipe { pipe, buffer: Vec::with_capacity(READ_BYTES), open: true };
-        let claim = Claim { tree, all, settled: false };
+        let claim = Claim { tree, census, settled: false };
         Self { process, status: None, outlasts_shell: false, output, claim }
     }
 
@@ -123,20 +123,16 @@ impl Running {
 /// A command's processes, which are ended if they are abandoned.
 struct Claim {
     tree: Tree,
-    /// Those of all the shell's commands.
-    all: Arc<Mutex<Tree>>,
+    census: Arc<Mutex<Census>>,
     settled: bool,
 }
 
 impl Claim {
     fn note_shell_gone(&mut self) {
         let Some(shell) = self.tree.running.pop() else { return };
-        let mut all = lock(&self.all);
-        all.running.retain(|it| *it != shell);
-        if has_members(shell) {
-            all.lingering.push(shell);
-            self.tree.lingering.push(shell);
-        }
+        let lingers = has_members(shell);
+        self.tree.lingering.extend(lingers.then_some(shell));
+        lock(&self.census).note_gone(shell, lingers);
     }
 }
 
@@ -145,7 +141,8 @@ impl Drop for Claim {
         if self.settled {
             return self.note_shell_gone();
         }
-        let mut claim = Self { tree: self.tree.clone(), all: self.all.clone(), settled: true };
+        let mut claim =
+            Self { tree: self.tree.clone(), census: self.census.clone(), settled: true };
         // Should there be no thread to be had, dropping the shell still ends it.
         drop(thread::Builder::new().spawn(move || {
             claim.tree.end();
