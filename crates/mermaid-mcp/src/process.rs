@@ -1,7 +1,6 @@
 //! A server that is a program: starting it, its last words, and ending all that it started.
 
 use std::collections::{BTreeMap, VecDeque};
-#[cfg(unix)]
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -55,6 +54,7 @@ impl Process {
         command.args(args).envs(env).current_dir(&folder).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         detach(&mut command);
+        let lifeline = Lifeline::tie(&mut command).map_err(|it| failed(&it))?;
         let mut child = command.spawn().map_err(|it| failed(&it))?;
         let (Some(id), Some(input), Some(output), Some(errors)) =
             (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -62,7 +62,7 @@ impl Process {
             return Err(Fault::Closed);
         };
 
-        let group = Arc::new(Mutex::new(Some(Group::led_by(id))));
+        let group = Arc::new(Mutex::new(Some(Group { leader: id, _lifeline: lifeline })));
         let (ended, ending) = watch::channel(None);
         let process = Self { group: group.clone(), ending };
         let draining = tokio::spawn(stderr.drain(errors));
@@ -116,19 +116,10 @@ const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 /// A program and what it started, killed when this is dropped.
 struct Group {
     leader: u32,
-    #[cfg(target_os = "linux")]
-    _lifeline: Option<(io::PipeReader, io::PipeWriter)>,
+    _lifeline: Lifeline,
 }
 
 impl Group {
-    fn led_by(leader: u32) -> Self {
-        Self {
-            leader,
-            #[cfg(target_os = "linux")]
-            _lifeline: lifeline(leader).ok(),
-        }
-    }
-
     #[cfg(unix)]
     fn signal(&self, signal: libc::c_int) {
         // SAFETY: The call takes no pointers.
@@ -151,21 +142,43 @@ impl Drop for Group {
 
 /// A pipe that makes the kernel kill the group when either end closes, as both do however this
 /// process dies. A parent-death signal would reach only the launcher, such as `npx`.
-#[cfg(target_os = "linux")]
-fn lifeline(leader: u32) -> io::Result<(io::PipeReader, io::PipeWriter)> {
-    use std::os::fd::AsRawFd;
-    const F_SETSIG: libc::c_int = 10;
-    let (reader, writer) = io::pipe()?;
-    let owner = -leader.cast_signed();
-    let settings =
-        [(libc::F_SETOWN, owner), (F_SETSIG, libc::SIGKILL), (libc::F_SETFL, libc::O_ASYNC)];
-    for end in [reader.as_raw_fd(), writer.as_raw_fd()] {
-        for (setting, value) in settings {
-            // SAFETY: The descriptor is open, and each of these settings takes an integer.
-            unsafe { libc::fcntl(end, setting, value) };
-        }
+struct Lifeline {
+    #[cfg(target_os = "linux")]
+    _ends: (io::PipeReader, io::PipeWriter),
+}
+
+impl Lifeline {
+    /// The child ties it before the program runs, so there is no moment in which it could be left.
+    #[cfg(target_os = "linux")]
+    fn tie(command: &mut Command) -> io::Result<Self> {
+        use std::os::fd::AsRawFd;
+        const F_SETSIG: libc::c_int = 10;
+        let (reader, writer) = io::pipe()?;
+        let ends = [reader.as_raw_fd(), writer.as_raw_fd()];
+        let tie = move || {
+            let group = -std::process::id().cast_signed();
+            let settings = [
+                (libc::F_SETOWN, group),
+                (F_SETSIG, libc::SIGKILL),
+                (libc::F_SETFL, libc::O_ASYNC),
+            ];
+            for end in ends {
+                for (setting, value) in settings {
+                    // SAFETY: The descriptor is open, and each of these settings takes an integer.
+                    unsafe { libc::fcntl(end, setting, value) };
+                }
+            }
+            Ok(())
+        };
+        // SAFETY: The closure makes only system calls, and does not allocate.
+        unsafe { command.pre_exec(tie) };
+        Ok(Self { _ends: (reader, writer) })
     }
-    Ok((reader, writer))
+
+    #[cfg(not(target_os = "linux"))]
+    fn tie(_: &mut Command) -> io::Result<Self> {
+        Ok(Self {})
+    }
 }
 
 /// The end of what a program wrote to stderr.
