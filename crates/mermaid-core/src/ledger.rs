@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// How the name of a file begins while a tool is writing it. One that a killed process left beside
+/// its target is removed with the next checkpoint.
+pub const DRAFT_PREFIX: &str = ".mermaid-draft-";
+
 /// The BLAKE3 hash of some bytes, in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ContentHash(String);

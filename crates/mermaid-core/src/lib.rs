@@ -16,7 +16,7 @@ pub use access::{Access, Confinement, Intent, Sandboxing};
 pub use async_trait::async_trait;
 pub use context::{OutputFile, Supervisor, ToolContext};
 pub use credentials::{CREDENTIAL_PLACES, TOOL_MASK};
-pub use ledger::{Change, ContentHash, Fact, Ledger, Sighting, UrlSource, Viewport};
+pub use ledger::{Change, ContentHash, DRAFT_PREFIX, Fact, Ledger, Sighting, UrlSource, Viewport};
 pub use message::{Arguments, Image, Message, Note, Part, Reply, ToolCall, ToolResult};
 pub use model::{ModelId, ModelInfo, ParseError, Price, ReasoningLevel, Usage};
 pub use provider::{

@@ -74,7 +74,8 @@ fn write(path: &Path, copy: &Path, &Content { mode, inode, .. }: &Content) -> io
         return platform::set_mode(path, mode);
     }
     let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().prefix(".mermaid-").tempfile_in(folder)?;
+    let mut draft =
+        tempfile::Builder::new().prefix(mermaid_core::DRAFT_PREFIX).tempfile_in(folder)?;
     io::copy(&mut File::open(copy)?, draft.as_file_mut())?;
     platform::inherit_owner(draft.as_file(), path);
     draft.persist(path)?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mermaid_core::CancellationToken;
+use mermaid_core::{CancellationToken, DRAFT_PREFIX};
 use serde::{Deserialize, Serialize};
 
 use super::compare::compare;
@@ -215,6 +215,9 @@ impl Vault<'_> {
         }
         notes.sort_by_key(|it| it.began);
         for note in notes {
+            note.paths
+                .iter()
+                .for_each(|it| remove_drafts(&self.owner.project().root.join(&it.path)));
             let scan = self.scan_before(&note.id);
             self.close_bracket(Bracket { note, scan, life: None }, cancel)?;
         }
@@ -244,5 +247,14 @@ impl Vault<'_> {
 
     pub(super) fn part(&self, id: &str, extension: &str) -> PathBuf {
         self.path(OPEN).join(id).with_extension(extension)
+    }
+}
+
+/// Removes what a tool that was killed while writing `path` may have left beside it.
+fn remove_drafts(path: &Path) {
+    for file in path.parent().into_iter().flat_map(fs::read_dir).flatten().flatten() {
+        if file.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+            let _ = fs::remove_file(file.path());
+        }
     }
 }

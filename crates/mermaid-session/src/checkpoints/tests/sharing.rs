@@ -85,6 +85,16 @@ fn a_call_under_way_is_left_open_and_an_abandoned_one_is_ended() {
 }
 
 #[test]
+fn the_draft_of_a_tool_that_was_killed_is_removed() {
+    let scene = Scene::new("mkdir src; echo a | tee src/file > src/.mermaid-config");
+    let before = scene.tree();
+    drop(begin(&scene.checkpoints, "ours", 1, scene.paths(&["src/file"])));
+    scene.shell("echo half > src/.mermaid-draft-x7Kq2p");
+    scene.command(2, "true");
+    assert_eq!(scene.tree(), before);
+}
+
+#[test]
 fn work_done_long_after_a_command_was_cut_short_is_not_undone() {
     let scene = Scene::new("echo a | tee gone > edited");
     drop(begin(&scene.checkpoints, "ours", 1, Reach::Project));
