@@ -1,6 +1,7 @@
 //! Opening, showing and changing text files.
 
 mod change;
+mod draft;
 mod excerpt;
 mod pinned;
 mod save;

@@ -4,8 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use tempfile::NamedTempFile;
-
+use super::draft::Draft;
 use super::{Pinned, create_folders};
 
 /// Makes a new file at the real `path`, and the folders above it.
@@ -13,10 +12,9 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_folders(path.parent().unwrap_or(path))?;
     let pinned = Pinned::new(path)?;
     let path = &pinned.path;
-    let mut draft = draft_beside(path, 0o666)?;
-    fill(draft.as_file_mut(), bytes)?;
-    draft.persist_noclobber(path)?;
-    Ok(())
+    let mut draft = Draft::beside(path, 0o666)?;
+    fill(&mut draft.file, bytes)?;
+    draft.create(path)
 }
 
 /// Changes the file at the real `path` from `old` to `new`, and nothing else about it.
@@ -29,10 +27,10 @@ pub(super) fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     }
     let mut file = pinned.open(OpenOptions::new().write(true))?;
     if let Ok(mut draft) = twin(path, &file) {
-        fill(draft.as_file_mut(), new)?;
+        fill(&mut draft.file, new)?;
         // Last, because writing clears the set-user-ID bit.
-        let permitted = draft.as_file().set_permissions(file.metadata()?.permissions());
-        if permitted.is_ok() && draft.persist(path).is_ok() {
+        let permitted = draft.file.set_permissions(file.metadata()?.permissions());
+        if permitted.is_ok() && draft.replace(path).is_ok() {
             return Ok(());
         }
     }
@@ -42,7 +40,7 @@ pub(super) fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 /// An empty file that could be renamed over `original` with nobody the wiser. There is none if the
 /// original has other names or an owner that we cannot give, or if its folder is closed to us.
 #[cfg(unix)]
-fn twin(path: &Path, original: &File) -> io::Result<NamedTempFile> {
+fn twin(path: &Path, original: &File) -> io::Result<Draft> {
     use std::os::unix::fs::{MetadataExt, fchown};
 
     use xattr::FileExt;
@@ -51,26 +49,18 @@ fn twin(path: &Path, original: &File) -> io::Result<NamedTempFile> {
     if metadata.nlink() > 1 {
         return Err(io::ErrorKind::TooManyLinks.into());
     }
-    let draft = draft_beside(path, 0o600)?;
-    fchown(&draft, Some(metadata.uid()), Some(metadata.gid()))?;
+    let draft = Draft::beside(path, 0o600)?;
+    fchown(&draft.file, Some(metadata.uid()), Some(metadata.gid()))?;
     for name in original.list_xattr().into_iter().flatten() {
-        draft.as_file().set_xattr(&name, &original.get_xattr(&name)?.unwrap_or_default())?;
+        draft.file.set_xattr(&name, &original.get_xattr(&name)?.unwrap_or_default())?;
     }
     Ok(draft)
 }
 
 /// Only writing in place keeps a file's links and access lists here.
 #[cfg(not(unix))]
-fn twin(_: &Path, _: &File) -> io::Result<NamedTempFile> {
+fn twin(_: &Path, _: &File) -> io::Result<Draft> {
     Err(io::ErrorKind::Unsupported.into())
-}
-
-#[cfg_attr(not(unix), expect(unused_variables))]
-fn draft_beside(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    builder.prefix(".mermaid-").tempfile_in(path.parent().unwrap_or(path))
 }
 
 /// Writes in place. The file grows first, so that a full disk shows before any old byte is lost.
