@@ -7,6 +7,7 @@ mod images;
 mod load;
 mod log;
 mod private;
+mod reserve;
 mod scratch;
 mod store;
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::{Header, Record, VERSION};
 use crate::error::{At, Error};
+use crate::reserve::Reserve;
 use crate::store::Owner;
 use crate::{Entry, images, private};
 
@@ -24,6 +25,7 @@ pub struct Log {
     /// What a failed write left over. It goes out with the next, so a full disk loses nothing
     /// once there is room again.
     unwritten: Vec<u8>,
+    reserve: Reserve,
     /// The ids of the entries that make up the conversation now, oldest first.
     pub(crate) branch: Vec<u64>,
     pub(crate) last_id: u64,
@@ -40,8 +42,17 @@ pub(crate) struct FirstLine {
 
 impl Log {
     pub(crate) fn new(folder: &Path, id: String, owner: Option<Owner>) -> Self {
-        let (unwritten, branch) = (Vec::new(), Vec::new());
-        Self { id, folder: folder.into(), owner, file: None, unwritten, branch, last_id: 0 }
+        let (unwritten, reserve, branch) = Default::default();
+        Self {
+            id,
+            folder: folder.into(),
+            owner,
+            file: None,
+            unwritten,
+            reserve,
+            branch,
+            last_id: 0,
+        }
     }
 
     /// The conversation's id.
@@ -85,9 +96,16 @@ impl Log {
         self.branch.truncate(keep);
     }
 
-    /// Waits until everything is on the disk.
+    /// Whether the disk is full, and the room that the log had set aside is nearly used up. There
+    /// is still enough for a reply and its results.
+    pub fn is_running_out_of_room(&self) -> bool {
+        self.reserve == Reserve::RunningOut
+    }
+
+    /// Waits until everything is on the disk, and gives back the room that was set aside.
     pub fn sync(&mut self) -> Result<(), Error> {
         self.flush()?;
+        self.file.iter().for_each(|file| self.reserve.release(file));
         self.file.as_ref().map_or(Ok(()), File::sync_data).at(&self.path())
     }
 
@@ -124,7 +142,8 @@ impl Log {
                 self.open(true)?;
                 continue;
             };
-            match file.write(&self.unwritten) {
+            let topped_up = self.reserve.top_up(file, self.unwritten.len());
+            match topped_up.and_then(|()| file.write(&self.unwritten)) {
                 Ok(0) => return Err(io::ErrorKind::WriteZero).at(&self.path()),
                 Ok(written) => drop(self.unwritten.drain(..written)),
                 Err(cause) => return Err(cause).at(&self.path()),
@@ -137,6 +156,9 @@ impl Log {
 impl Drop for Log {
     /// Closing is not enough: a child that another thread is starting shares the lock for a moment.
     fn drop(&mut self) {
-        self.file.as_ref().map(File::unlock);
+        if let Some(file) = &self.file {
+            self.reserve.release(file);
+            file.unlock().ok();
+        }
     }
 }
