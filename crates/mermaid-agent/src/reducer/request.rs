@@ -63,6 +63,10 @@ impl Step<'_> {
 
     pub(super) fn check_limits(&self) -> Result<(), Ending> {
         let (settings, tally) = (&self.shared.settings, &self.shared.tally);
+        if tally.is_out_of_room {
+            let error = "stopped because the disk is full, and more could not be saved: make room";
+            return Err(Ending::because(Status::Failed, error));
+        }
         let error = match (settings.max_steps, settings.max_cost_usd, tally.cost_usd) {
             (Some(max), ..) if tally.requests >= max => {
                 format!("stopped at the step limit of {max}")

@@ -100,6 +100,8 @@ pub(super) struct Tally {
     pub(super) acted: bool,
     /// The latest refusal that none has succeeded after.
     pub(super) blocked: Option<String>,
+    /// Whether a further step might not be saved.
+    pub(super) is_out_of_room: bool,
 }
 
 /// One agent.

@@ -95,6 +95,7 @@ impl Step<'_> {
             }
             Input::Restored { task, files } => self.on_restored(task, files),
             Input::Diff(diff) => self.emit(EventKind::Diff { diff }),
+            Input::OutOfRoom => self.shared.tally.is_out_of_room = true,
             Input::Notice(message) => self.notice(message),
         }
         phase.into()

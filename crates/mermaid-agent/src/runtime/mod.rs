@@ -201,6 +201,9 @@ impl Runtime {
             Cmd::Log(entry) => {
                 let written = self.log.as_mut().map(|log| log.append(&entry));
                 self.watch_log(written);
+                if self.log.as_ref().is_some_and(Log::is_running_out_of_room) {
+                    self.report(Input::OutOfRoom);
+                }
             }
             Cmd::Prepare { ticket, wish } => {
                 if ticket.agent == AgentId::MAIN {
