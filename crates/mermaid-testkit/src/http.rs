@@ -77,6 +77,16 @@ impl HttpResponse {
         self
     }
 
+    /// Keeps only the first `percent` of the body's bytes.
+    pub(crate) fn first(mut self, percent: u8) -> Self {
+        let mut left = self.chunks.iter().map(Vec::len).sum::<usize>() * usize::from(percent) / 100;
+        for chunk in &mut self.chunks {
+            chunk.truncate(left);
+            left -= chunk.len();
+        }
+        self
+    }
+
     /// Closes the connection after the last chunk, without ending the body.
     pub fn then_drop(self) -> Self {
         Self { ending: Ending::Dropped, ..self }

@@ -14,6 +14,15 @@ use crate::{Answer, HttpRequest, HttpResponse, HttpServer};
 pub enum Step {
     /// Streams this answer.
     Answer(Answer),
+    /// Streams only the start of an answer.
+    Cut {
+        /// The whole answer.
+        answer: Answer,
+        /// How much of the stream is sent.
+        percent: u8,
+        /// Whether the connection then drops. If not, the body ends as though it were whole.
+        drops: bool,
+    },
     /// Sends exactly this.
     Raw(HttpResponse),
     /// Decides when the request comes, perhaps after changing a file or waiting for something.
@@ -49,6 +58,7 @@ impl From<HttpResponse> for Step {
 pub struct ModelServer {
     http: HttpServer,
     script: Arc<Mutex<VecDeque<Step>>>,
+    refusals: Arc<Mutex<Vec<String>>>,
 }
 
 impl ModelServer {
@@ -60,13 +70,20 @@ impl ModelServer {
     /// Serves a model that the server describes as `info`.
     pub fn serving<S: Into<Step>>(info: ModelInfo, script: impl IntoIterator<Item = S>) -> Self {
         let script = Arc::new(Mutex::new(script.into_iter().map(Into::into).collect()));
-        let steps = Arc::clone(&script);
-        Self { http: HttpServer::start(move |request| respond(request, &info, &steps)), script }
+        let refusals = Arc::default();
+        let (steps, refused) = (Arc::clone(&script), Arc::clone(&refusals));
+        let http = HttpServer::start(move |request| respond(request, &info, &steps, &refused));
+        Self { http, script, refusals }
     }
 
     /// Adds steps to the end of the script.
     pub fn push<S: Into<Step>>(&self, steps: impl IntoIterator<Item = S>) {
         self.script.lock().expect("not poisoned").extend(steps.into_iter().map(Into::into));
+    }
+
+    /// Why it has turned down each request that it did.
+    pub fn refusals(&self) -> Vec<String> {
+        self.refusals.lock().expect("not poisoned").clone()
     }
 
     /// The body of every request for a reply so far.
@@ -114,11 +131,15 @@ fn respond(
     request: &HttpRequest,
     info: &ModelInfo,
     script: &Mutex<VecDeque<Step>>,
+    refusals: &Mutex<Vec<String>>,
 ) -> HttpResponse {
     let Some(protocol) = Protocol::at(&request.path) else {
         return wire::describe(request, info);
     };
-    let refuse = |message: &str| HttpResponse::json(400, json!({"error": {"message": message}}));
+    let refuse = |message: &str| {
+        refusals.lock().expect("not poisoned").push(message.into());
+        HttpResponse::json(400, json!({"error": {"message": message}}))
+    };
     let body = request.json();
     if let Err(fault) = protocol.check(request, &body, info) {
         return refuse(&fault);
@@ -132,6 +153,10 @@ fn respond(
     loop {
         match step {
             Step::Answer(answer) => return protocol.encode(&answer, request, &body),
+            Step::Cut { answer, percent, drops } => {
+                let start = protocol.encode(&answer, request, &body).first(percent);
+                return if drops { start.then_drop() } else { start };
+            }
             Step::Raw(response) => return response,
             Step::With(decide) => step = decide(&body),
         }
