@@ -6,8 +6,12 @@ mod acp;
 #[cfg(target_os = "linux")]
 mod desktop;
 #[cfg(target_os = "linux")]
+mod full_disk;
+#[cfg(target_os = "linux")]
 mod mcp;
 mod models;
+#[cfg(target_os = "linux")]
+mod privacy;
 mod protocols;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -97,7 +97,7 @@ impl User {
     }
 }
 
-fn unshare(namespace: i32) {
+pub(crate) fn unshare(namespace: i32) {
     // SAFETY: the call takes no pointers.
     assert_eq!(unsafe { libc::unshare(namespace) }, 0, "these tests need root");
 }
