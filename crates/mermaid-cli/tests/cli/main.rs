@@ -11,6 +11,7 @@ mod completions;
 mod config;
 mod desktop;
 mod files;
+mod formats;
 mod git;
 mod guided;
 mod headless;
