@@ -75,6 +75,7 @@ pub enum Error {
     #[error(transparent)]
     Tools(#[from] mermaid_tools::Error),
     /// An MCP server cannot be added or used.
+    #[cfg(feature = "mcp")]
     #[error(transparent)]
     Mcp(#[from] mermaid_mcp::Error),
     /// Getting a local model failed.
@@ -90,6 +91,7 @@ impl Error {
             Self::Setup(error) => matches!(error, SetupError::Declined),
             Self::Provider(error) => matches!(error.kind, Auth | Config),
             Self::Session(error) => !matches!(error, mermaid_session::Error::Io { .. }),
+            #[cfg(feature = "mcp")]
             Self::Mcp(error) => {
                 matches!(error, mermaid_mcp::Error::Unknown(_) | mermaid_mcp::Error::Usage(_))
             }

@@ -10,7 +10,7 @@ use mermaid_core::{Access, AnyTool, Confinement, Intent, Part, Sandboxing, ToolC
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::{App, files};
+use crate::{App, files, mcp};
 
 const DEFAULT_SECONDS: u32 = 60;
 /// What `execute_command` gives for a command that succeeded and printed nothing.
@@ -32,9 +32,7 @@ impl Hooks {
         let Some(hook) = line(&app.config.hooks.before_tool) else { return Ok(()) };
         // The hook sees the same call whether or not it came through `call_tool`.
         let (tool, arguments) = match &intent.on_behalf_of {
-            Some(tool) => {
-                (tool, &mermaid_mcp::inner_arguments(&call.arguments).unwrap_or_default())
-            }
+            Some(tool) => (tool, &mcp::inner_arguments(&call.arguments).unwrap_or_default()),
             None => (&call.tool, &*call.arguments),
         };
         let input = save(arguments, &app.places.cache.join("hooks")).map_err(|error| {

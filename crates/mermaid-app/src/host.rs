@@ -78,7 +78,7 @@ impl Host for Machine {
     }
 
     async fn tools(&self, model: &ModelInfo) -> Vec<Arc<dyn AnyTool>> {
-        if model.tools { self.app.client().tools(model).await } else { Vec::new() }
+        self.app.mcp_tools(model).await
     }
 
     async fn named_files(&self, prompt: &Prompt) -> Vec<NamedFile> {

@@ -5,11 +5,15 @@ use std::path::PathBuf;
 
 use mermaid_agent::Secret;
 use mermaid_providers::vendors;
+use serde_json::Value;
 
 use crate::config::edit;
 use crate::config::layers::explain;
 use crate::endpoints::{configured, key_of, variable};
-use crate::{App, Error, Places, files, mcp, secrets};
+use crate::{App, Error, Places, files, secrets};
+
+/// What the name of an MCP server's stored sign-in begins with.
+pub(crate) const SIGN_IN: &str = "sign-in/";
 
 impl App {
     /// Checks `key` with the provider and, if it is accepted, stores it where only the user can
@@ -43,7 +47,7 @@ impl App {
         let in_variables =
             self.key_variables().into_iter().filter_map(|name| Some((variable(&name)?, name)));
         let stored = self.places.stored_keys().unwrap_or_default();
-        let stored = stored.iter().flat_map(|(name, value)| mcp::secrets_in(name, value));
+        let stored = stored.iter().flat_map(|(name, value)| secrets_in(name, value));
         let cloud =
             self.config.ollama.cloud_api_key.clone().map(|key| (key, "cloud_api_key".into()));
         let keys = in_variables
@@ -61,6 +65,19 @@ impl App {
         }))
         .collect()
     }
+}
+
+/// What to mask of one entry of the credentials, whether it is a server's or a provider's.
+fn secrets_in(key: &str, value: &str) -> Vec<Secret> {
+    if key.starts_with(SIGN_IN) {
+        let sign_in: Value = serde_json::from_str(value).unwrap_or_default();
+        let token = |name| secrets::known(name, sign_in["token_response"][name].as_str()?);
+        return ["access_token", "refresh_token"].into_iter().filter_map(token).collect();
+    }
+    let (name, value) =
+        (key.rsplit('/').next().unwrap_or(key), value.trim_start_matches("Bearer "));
+    let password_in_url = secrets::in_variable("url", value);
+    secrets::known(name, value).into_iter().chain(password_in_url).collect()
 }
 
 impl Places {

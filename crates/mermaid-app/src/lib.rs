@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(not(feature = "mcp"), expect(dead_code, reason = "some helpers serve only `mcp`"))]
 
 mod app;
 mod commands;
@@ -17,6 +18,7 @@ mod keys;
 mod knowledge;
 mod left_out;
 mod listing;
+#[cfg_attr(not(feature = "mcp"), path = "left_out/mcp.rs")]
 pub mod mcp;
 pub mod mention;
 mod models;

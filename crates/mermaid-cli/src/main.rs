@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod exit;
 mod input;
+#[cfg_attr(not(feature = "mcp"), path = "no_mcp.rs")]
 mod mcp;
 mod progress;
 mod providers;

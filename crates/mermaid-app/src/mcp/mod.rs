@@ -9,13 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use mermaid_core::{ModelInfo, Progress};
+use mermaid_core::{AnyTool, ModelInfo, Progress};
+pub(crate) use mermaid_mcp::inner_arguments;
 use mermaid_mcp::{Mcp, Options};
 pub use mermaid_mcp::{Resource, State, Status, catalogue};
 
 pub use self::add::NewServer;
 pub(crate) use self::definition::in_project_file;
-pub(crate) use self::stored::secrets_in;
 use crate::config::{McpServer, edit};
 use crate::setup::Guide;
 use crate::status::check;
@@ -139,6 +139,10 @@ impl App {
         self.client().notices().into_iter().chain(self.mcp.faults().values().cloned()).collect()
     }
 
+    pub(crate) async fn mcp_tools(&self, model: &ModelInfo) -> Vec<Arc<dyn AnyTool>> {
+        if model.tools { self.client().tools(model).await } else { Vec::new() }
+    }
+
     pub(crate) fn check_mcp(&self) -> Check {
         let all = self.mcp_status();
         let lines: Vec<_> = all.iter().map(|it| format!("{}: {}", it.name, it.summary())).collect();
@@ -152,7 +156,7 @@ impl App {
         }
     }
 
-    pub(crate) fn client(&self) -> &Mcp {
+    fn client(&self) -> &Mcp {
         self.mcp.0.mcp.get_or_init(|| {
             let (servers, faults) = self.defined_servers();
             self.mcp.faults().extend(faults);

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use mermaid_agent::Secret;
 use mermaid_mcp::Credentials;
-use serde_json::Value;
 
 use crate::config::edit;
-use crate::{Error, Places, secrets};
+use crate::keys::SIGN_IN;
+use crate::{Error, Places};
 
 const SECRET: &str = "mcp/";
-const SIGN_IN: &str = "sign-in/";
 
 pub(super) fn key(server: &str, field: &str) -> String {
     format!("{SECRET}{server}/{field}")
@@ -32,19 +30,6 @@ pub(super) fn replace_secrets(
             fields.iter().map(|(field, value)| (key(server, field), toml_edit::value(value))),
         );
     })
-}
-
-/// What to mask of one entry of the credentials, whether it is a server's or a provider's.
-pub(crate) fn secrets_in(key: &str, value: &str) -> Vec<Secret> {
-    if key.starts_with(SIGN_IN) {
-        let sign_in: Value = serde_json::from_str(value).unwrap_or_default();
-        let token = |name| secrets::known(name, sign_in["token_response"][name].as_str()?);
-        return ["access_token", "refresh_token"].into_iter().filter_map(token).collect();
-    }
-    let (name, value) =
-        (key.rsplit('/').next().unwrap_or(key), value.trim_start_matches("Bearer "));
-    let password_in_url = secrets::in_variable("url", value);
-    secrets::known(name, value).into_iter().chain(password_in_url).collect()
 }
 
 pub(super) struct SignIns(pub(super) Places);

@@ -6,6 +6,7 @@ mod connection;
 mod conversations;
 mod desktop;
 mod jobs;
+#[cfg_attr(not(feature = "mcp"), path = "no_mcp.rs")]
 mod mcp;
 mod models;
 mod settings;
