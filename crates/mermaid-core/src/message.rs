@@ -173,6 +173,9 @@ pub enum Arguments {
 }
 
 impl Arguments {
+    /// The JSON parser stops at 128 levels, and a log or a request adds some of its own.
+    const MAX_DEPTH: usize = 64;
+
     /// Reads the text that a model wrote. No text means no arguments.
     pub fn parse(text: &str) -> Self {
         if text.trim().is_empty() {
@@ -194,12 +197,22 @@ impl Arguments {
 impl From<Value> for Arguments {
     fn from(value: Value) -> Self {
         match value {
-            Value::Object(object) => Self::Object(object),
+            Value::Object(object) if object.values().all(|it| depth(it) < Self::MAX_DEPTH) => {
+                Self::Object(object)
+            }
             Value::Null => Self::Object(Map::new()),
             // Some models encode the object twice.
             Value::String(text) => Self::parse(&text),
             other => Self::Malformed(other.to_string()),
         }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) fn resolve(call: &ToolCall, tools: &[ToolSpec]) -> Result<Invocation,
             let fault = match serde_json::from_str::<Value>(text) {
                 Err(error) if error.is_eof() => "were cut off; send less at once".into(),
                 Err(error) => format!("are not valid JSON ({error})"),
+                Ok(Value::Object(_)) => "are nested too deep".into(),
                 Ok(_) => "are not a JSON object".into(),
             };
             return Err(format!("Not run: the arguments {fault}. Use {}.", spec.signature()));
