@@ -8,6 +8,8 @@ use super::state::{Draft, Ending, Next, Phase, Ready};
 use super::{Step, size};
 use crate::{EventKind, Status};
 
+/// The most calls in one reply. A batch costs time in the square of its size.
+const MAX_CALLS: usize = 1000;
 const CUT_OFF: &str = "the answer was cut off by the output limit or the end of the model's \
 window: raise `max_tokens`, or ask for less at once";
 
@@ -25,6 +27,11 @@ impl Step<'_> {
                 if runs_away(&draft.ready, reply) {
                     return self.hurry(draft);
                 }
+            }
+            StreamEvent::Call(_) if reply.calls.len() == MAX_CALLS => {
+                let error =
+                    format!("{} made over {MAX_CALLS} calls at once, so none was run", reply.model);
+                return Next::stop(Status::Limit, error);
             }
             StreamEvent::Call(call) => reply.calls.push(call),
             StreamEvent::Native(native) => reply.native = Some(native),
