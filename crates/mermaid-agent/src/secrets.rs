@@ -1,10 +1,11 @@
 //! Keeping known secret values out of everything that is sent, logged or shown.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 /// A value to mask, wherever it appears exactly.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Secret {
     /// What the mask calls it, such as `STRIPE_KEY`.
     pub name: String,
@@ -25,11 +26,9 @@ pub(crate) struct Secrets(RwLock<Vec<Secret>>);
 impl Secrets {
     pub(crate) fn learn(&self, secrets: Vec<Secret>) {
         let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        for secret in secrets {
-            if !secret.value.is_empty() && !known.contains(&secret) {
-                known.push(secret);
-            }
-        }
+        let mut seen = HashSet::new();
+        known.extend(secrets);
+        known.retain(|secret| !secret.value.is_empty() && seen.insert(secret.clone()));
         known.sort_by_key(|secret| Reverse(secret.value.len()));
     }
 

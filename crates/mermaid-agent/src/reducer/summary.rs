@@ -31,7 +31,8 @@ pub(super) fn as_message(ask: String) -> Arc<Message> {
 }
 
 pub(super) fn in_full(messages: &[Arc<Message>]) -> String {
-    messages.iter().map(|message| as_text(message)).collect::<Vec<_>>().join("\n\n")
+    let texts = messages.iter().map(|message| as_text(message));
+    texts.reduce(|all, next| all + "\n\n" + &next).unwrap_or_default()
 }
 
 /// `messages` in about `room` bytes. The first has the request or the last summary, so it gets most.
