@@ -55,6 +55,10 @@ impl FromStr for Rule {
                 "`{text}` is not a rule: write TOOL or TOOL(ARGUMENT), such as execute_command(cargo test)"
             )));
         }
+        // No command or path begins so, and a `deny` rule that matches nothing passes for a guard.
+        if argument.is_some_and(|it| it.starts_with(['“', '‘', '„'])) {
+            return Err(ParseError(format!("`{text}` is not a rule: take out the curly quotes")));
+        }
         Ok(Self::new(name, argument.map(String::from)))
     }
 }
