@@ -2,6 +2,7 @@
 #![expect(clippy::expect_used, reason = "a broken fixture should fail the test that uses it")]
 
 mod answer;
+pub mod fuzz;
 mod home;
 mod http;
 mod mcp;
