@@ -108,9 +108,11 @@ impl Events {
         const MAX_INDENT: usize = 64;
         let opening = text.trim_start();
         let indent = text.len() - opening.len();
-        if opening.starts_with(OPEN) {
+        if indent > MAX_INDENT {
+            self.in_answer(&text)
+        } else if opening.starts_with(OPEN) {
             self.in_block(text, indent + OPEN.len())
-        } else if OPEN.starts_with(opening) && indent <= MAX_INDENT {
+        } else if OPEN.starts_with(opening) {
             Place::Start(text)
         } else {
             self.in_answer(&text)

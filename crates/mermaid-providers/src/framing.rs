@@ -13,7 +13,7 @@ use tokio_util::io::StreamReader;
 
 use crate::fault::Fault;
 
-/// The longest line, which may hold a whole tool call.
+/// The longest line or frame, which may hold a whole tool call.
 pub(crate) const MAX_LINE: usize = 16_000_000;
 /// The longest reply. Each token costs a few hundred bytes of framing.
 const MAX_REPLY: usize = 128_000_000;
@@ -42,7 +42,11 @@ pub(crate) async fn frames(body: Body, framing: Framing) -> Result<Frames, Fault
         (_, Framing::Events) => events(lines.boxed()),
         (_, Framing::Lines) => lines.boxed(),
     };
-    Ok(frames.try_filter(|frame| future::ready(!is_blank(frame))).boxed())
+    let checked = |frame: String| match frame.len() {
+        ..=MAX_LINE => future::ok(Some(frame).filter(|it| !is_blank(it))),
+        _ => future::err(Fault::TooLarge(MAX_LINE)),
+    };
+    Ok(frames.try_filter_map(checked).boxed())
 }
 
 /// All of a body of at most `max` bytes.

@@ -1,11 +1,16 @@
 //! Tool calls, put together from fragments whose index and id cannot be relied on.
 
+use std::collections::HashSet;
+
 use mermaid_core::ToolCall;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::events::written;
+
+/// How many calls may have begun since the one that a fragment continues.
+const REACH: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Draft>);
@@ -39,7 +44,7 @@ impl Calls {
             Some(_) => draft.index == new.index,
             None => new.id.is_empty() || draft.id == new.id,
         };
-        match self.0.iter_mut().rev().find(is_same_slot) {
+        match self.0.iter_mut().rev().take(REACH).find(is_same_slot) {
             Some(draft) if draft.is_continued_by(&new) => draft.extend(new),
             // Some servers close a call by sending all of it again.
             Some(draft) if *draft == new && !new.id.is_empty() => {}
@@ -53,11 +58,11 @@ impl Calls {
 
     pub(super) fn finish(self, cut_off: bool) -> Vec<ToolCall> {
         let count = self.0.len();
-        let mut calls: Vec<ToolCall> = Vec::new();
+        let (mut calls, mut ids) = (Vec::new(), HashSet::new());
         for Draft { id, name, arguments, .. } in self.0 {
             let is_last = calls.len() + 1 == count;
             let arguments = written(&arguments, cut_off && is_last);
-            let id = if calls.iter().any(|call| call.id == id) { String::new() } else { id };
+            let id = if ids.insert(id.clone()) { id } else { String::new() };
             calls.push(ToolCall { id, name, arguments });
         }
         calls

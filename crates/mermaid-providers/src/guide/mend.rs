@@ -219,7 +219,11 @@ fn is_slip(was: &str, is: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::rewrite;
+    use mermaid_testkit::fuzz::{mutated, seeded};
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::{MOST_LOST, gist, rewrite};
 
     const OLD: &str = "import os\n\ndef a():\n    return f(1, {x})\n\n\ndef b():\n    return 2\n";
 
@@ -284,5 +288,52 @@ mod tests {
     fn a_copy_or_something_else_altogether_is_no_rewrite() {
         assert_eq!(rewrite(OLD, &OLD.replace(", ", ",  "), false), None);
         assert_eq!(rewrite(OLD, "{\"action\": \"edit\"}\n", false), None);
+    }
+
+    fn files() -> impl Strategy<Value = String> {
+        let rust = "impl A {\n\tfn a() {\n\t\tone(\"1\")\n\t}\n\n\tfn b() {\n\t\ttwo(2)\n\t}\n}";
+        let yaml = "# Ports\nweb:\n  port: 80\n  name: \"a  b\"\ndb:\n  port: 5432\n";
+        // A model is shown a file with plain line ends.
+        mutated([OLD, rust, yaml], &["\"", "  ", "}\n", "\n\n", "x = 1\n"])
+            .prop_map(|it| it.replace('\r', ""))
+    }
+
+    fn gists(text: &str) -> Vec<String> {
+        text.lines().map(gist).filter(|it| !it.is_empty()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn mending_invents_no_line_and_loses_few_unasked(
+            old in files(), new in files(), removes: bool,
+        ) {
+            prop_assert_eq!(rewrite(&old, &old, removes), None);
+            if let Some(mended) = rewrite(&old, &new, removes) {
+                let (was, written, is) = (gists(&old), gists(&new), gists(&mended));
+                prop_assert!(is.iter().all(|it| was.contains(it) || written.contains(it)), "{mended}");
+                prop_assert!(removes || is.len() + MOST_LOST >= was.len(), "{mended}");
+            }
+        }
+
+        #[test]
+        fn a_faithful_copy_with_one_line_changed_keeps_every_other_byte(old in files(), at: Index) {
+            let ends: Vec<_> = old.match_indices(['(', ':']).map(|(at, _)| at).collect();
+            if gists(&old).len() > 2 && !ends.is_empty() {
+                let mut new = old.clone();
+                new.insert(*at.get(&ends), '9');
+                let mended = rewrite(&old, &new, false).unwrap_or_default();
+                let others = |text: &str| -> Vec<String> {
+                    text.split('\n').map(|it| if it.contains('9') { gist(it) } else { it.into() }).collect()
+                };
+                prop_assert_eq!(others(&mended), others(&new));
+            }
+        }
+
+        #[test]
+        fn a_new_file_loses_only_spaces(text in files()) {
+            prop_assert_eq!(gists(&super::fresh(&text, "a.py", "")), gists(&text));
+        }
     }
 }

@@ -46,6 +46,16 @@ async fn only_a_leading_think_block_is_reasoning() {
 }
 
 #[tokio::test]
+async fn a_tag_after_a_long_gap_is_text_whether_or_not_it_comes_with_the_gap() {
+    let (gap, rest) = (" ".repeat(70), "<think>a</think>b");
+    let said = gap.clone() + rest;
+    for pieces in [vec![&*said], vec![&gap, rest]] {
+        let reply = chat(pieces.iter().map(|it| json!({"content": it})), "stop").await.reply;
+        assert_eq!((&*reply.reasoning, &reply.text), ("", &said));
+    }
+}
+
+#[tokio::test]
 async fn reasoning_is_shown_once_and_kept_under_its_own_name() {
     let detail = |text| json!([{"type": "reasoning.text", "index": 0, "text": text}]);
     let signature = json!([{"type": "reasoning.text", "index": 0, "signature": "s"}]);

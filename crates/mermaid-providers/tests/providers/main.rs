@@ -8,6 +8,7 @@ mod decoding;
 mod discovery;
 mod facts;
 mod failures;
+mod fuzz;
 mod keys;
 #[cfg(target_os = "linux")]
 mod network;
