@@ -147,6 +147,23 @@ async fn a_page_becomes_its_main_content_with_absolute_links() {
 }
 
 #[tokio::test]
+async fn a_table_keeps_every_cell_in_its_row_wherever_its_headers_are() {
+    let (a_b, c_d) = ("| a | b |\n", "| c | d |");
+    let (no_header, rule) = ("|   |   |\n", "| - | - |\n");
+    for (rows, expected) in [
+        ("<tr><td>a<td>b<tr><td>c<td>d", [no_header, rule, a_b, c_d].concat()),
+        ("<tr><th>a<td>b<tr><th>c<td>d", [no_header, rule, a_b, c_d].concat()),
+        ("<tr><td>a<th>b<tr><th>c<td>d", [a_b, rule, c_d].concat()),
+        ("<thead><tr><th>a<th>b<tr><th>c<th>d", [a_b, rule, c_d].concat()),
+        ("<tr><th>a<th>b<tr><td><td>d", [a_b, rule, "|   | d |"].concat()),
+        ("<tr><td><h1>Page</h1><td>Text", "Page\n\nText".into()),
+    ] {
+        let page = body("text/html", format!("<table>{rows}</table>"));
+        assert_eq!(fetched(page).await.unwrap(), expected, "{rows}");
+    }
+}
+
+#[tokio::test]
 async fn text_is_decoded_as_its_header_or_meta_tag_says() {
     let gbk = |start: &str| [start.as_bytes(), b"\xd6\xd0\xce\xc4"].concat();
     for (media_type, bytes) in [

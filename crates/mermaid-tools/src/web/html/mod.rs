@@ -1,6 +1,7 @@
 //! The main content of a page, as Markdown.
 
 mod parse;
+mod table;
 
 use encoding_rs::Encoding;
 use htmd::HtmlToMarkdown;
@@ -68,6 +69,9 @@ impl Tidier<'_> {
         let noise = more.as_deref().unwrap_or(noise);
         node.children.borrow_mut().retain(|it| !noise.contains(&tag(it)) && !is_frame(it, node));
         node.children.borrow().iter().for_each(|child| self.tidy(child, noise));
+        if tag(node) == "table" {
+            table::regularise(node);
+        }
     }
 
     /// A link within the page, a script or embedded data is of no use to a model, nor is a tooltip.
