@@ -112,6 +112,11 @@ impl Args {
                 name_lines(&lines),
                 if exact { ", or set replace_all to true" } else { "" }
             )),
+            Mismatch::TooMany => ToolError::new(format!(
+                "Nothing changed: old_string is in {place} over {} times. Add the lines around \
+                 the one that you mean, or use execute_command.",
+                edit::MAX_MATCHES
+            )),
             Mismatch::TooLarge => place.cannot("change", "the result would be too large"),
         })
     }

@@ -27,7 +27,7 @@ pub enum Error {
     #[error("it is not a PNG, JPEG, WebP, GIF or BMP image: convert it to one")]
     NotAnImage,
     /// It is past a limit.
-    #[error("it is over 50 MB or 100 megapixels: shrink it")]
+    #[error("it is over 50 MB or 100 megapixels (50 in 16-bit colour): shrink it")]
     TooLarge,
     /// It cannot be decoded.
     #[error("the image is damaged: {0}")]
@@ -44,7 +44,9 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Image, Error> {
     let mut decoder =
         ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(damaged)?;
     let (width, height) = decoder.dimensions();
-    if bytes.len() as u64 > MAX_FILE_BYTES || u64::from(width) * u64::from(height) > MAX_PIXELS {
+    // A pixel of over four bytes counts for more than one.
+    let pixels = (u64::from(width) * u64::from(height)).max(decoder.total_bytes() / 4);
+    if bytes.len() as u64 > MAX_FILE_BYTES || pixels > MAX_PIXELS {
         return Err(Error::TooLarge);
     }
     let orientation = decoder.orientation().map_err(damaged)?;
@@ -149,5 +151,16 @@ mod tests {
         let mut huge = file(1, 1, ImageFormat::Bmp);
         huge[18..26].copy_from_slice(&[20_000_u32.to_le_bytes(); 2].concat());
         assert!(matches!(from_bytes(&huge), Err(Error::TooLarge)));
+    }
+
+    #[test]
+    fn a_heavy_picture_is_made_light_enough_for_any_provider() {
+        let mut dice = fastrand::Rng::with_seed(1);
+        let noise = RgbaImage::from_fn(1000, 1000, |_, _| dice.u32(..).to_le_bytes().into());
+        let mut bytes = Vec::new();
+        noise.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png).unwrap();
+        bytes.resize(20_000_000, 0);
+        let image = from_bytes(&bytes).unwrap();
+        assert!(image.media_type == "image/jpeg" && image.base64.len() < 5_000_000);
     }
 }

@@ -25,7 +25,9 @@ pub(super) fn matches(
     if likeness == Likeness::Near && needle.trim().is_empty() {
         return Vec::new();
     }
-    let mut starts: Vec<_> = haystack.match_indices(&needle).map(|(at, _)| at).collect();
+    let starts = haystack.match_indices(&needle).map(|(at, _)| at);
+    let mut starts: Vec<_> = starts.take(super::MAX_MATCHES + 1).collect();
+    let are_too_many = starts.len() > super::MAX_MATCHES;
     if let [only] = starts[..]
         && !disjoint
     {
@@ -36,8 +38,10 @@ pub(super) fn matches(
     let lasts = unfold(text, likeness, starts.iter().map(|start| start + last_character));
     let found = firsts.zip(lasts).map(|(first, last)| first.start..last.end);
     match likeness {
-        Likeness::Exact => found.collect(),
-        Likeness::Near => found.filter_map(|found| with_margins(text, found, old)).collect(),
+        Likeness::Near if !are_too_many => {
+            found.filter_map(|found| with_margins(text, found, old)).collect()
+        }
+        _ => found.collect(),
     }
 }
 
@@ -49,7 +53,9 @@ fn fold(text: &str, likeness: Likeness) -> impl Iterator<Item = (char, Range<usi
         loop {
             let start = text.len() - rest.len();
             let (character, after) = match rest.chars().next()? {
-                '\r' if rest.starts_with("\r\n") => ('\n', &rest[2..]),
+                '\r' if !text[..start].ends_with('\r') && ends_line(rest) => {
+                    ('\n', &rest.trim_start_matches('\r')[1..])
+                }
                 blank if near && is_blank(blank) => (' ', rest.trim_start_matches(is_blank)),
                 quote @ ('‘' | '’') if near => ('\'', &rest[quote.len_utf8()..]),
                 quote @ ('“' | '”') if near => ('"', &rest[quote.len_utf8()..]),
@@ -110,8 +116,9 @@ pub(super) fn starts_line(text: &str, offset: usize) -> bool {
     offset == 0 || text[..offset].ends_with('\n')
 }
 
+/// A file that was converted twice has more than one CR before each LF.
 fn ends_line(rest: &str) -> bool {
-    rest.is_empty() || rest.starts_with('\n') || rest.starts_with("\r\n")
+    rest.is_empty() || rest.trim_start_matches('\r').starts_with('\n')
 }
 
 /// The line, from 1, that starts the stretch of `text` most like `old`, if any shares a word.

@@ -15,6 +15,9 @@ use similar::{Algorithm, DiffTag};
 
 use crate::file::{MAX_BYTES, Splice};
 
+/// Each match costs a hundred times the memory of a short `old`.
+pub(crate) const MAX_MATCHES: usize = 100_000;
+
 /// A replacement, ready to be made.
 #[derive(Debug)]
 pub(crate) struct Edit {
@@ -34,11 +37,13 @@ pub(crate) enum Mismatch {
     },
     /// The result would be larger than any file that can be edited.
     TooLarge,
+    /// It is there more than [`MAX_MATCHES`] times.
+    TooMany,
 }
 
 /// Replaces `old`, which is not empty, with `new`: its only match, or `all` its exact ones.
 pub(crate) fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Edit, Mismatch> {
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let (old, new) = (with_plain_endings(old), with_plain_endings(new));
     let (mut old, mut new) = (old.as_str(), new.as_str());
     let mut matches = find::matches(text, old, Likeness::Exact, all);
     let exact = !matches.is_empty();
@@ -58,6 +63,7 @@ pub(crate) fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Edi
     let lines: Vec<_> = matches.iter().map(|found| target.line_at(found.start) + 1).collect();
     let indentation = match matches.as_slice() {
         [] => return Err(Mismatch::Absent),
+        _ if matches.len() > MAX_MATCHES => return Err(Mismatch::TooMany),
         [_, _, ..] if !(all && exact) => return Err(Mismatch::Ambiguous { lines, exact }),
         _ if matches.len().saturating_mul(new.len()) > MAX_BYTES => return Err(Mismatch::TooLarge),
         _ if exact => None,
@@ -76,8 +82,16 @@ pub(crate) fn rewrite(text: &str, new: &str) -> Vec<Splice> {
     if new.contains("\r\n") {
         return vec![narrowed(text, 0..text.len(), new)];
     }
-    let hunks = hunks(&text.replace("\r\n", "\n"), new, |_, line| line.into());
+    let hunks = hunks(&with_plain_endings(text), new, |_, line| line.into());
     Target::new(text).splices(&(0..text.len()), &hunks).collect()
+}
+
+fn with_plain_endings(text: &str) -> String {
+    let lines = text.split_inclusive('\n').flat_map(|line| match line.strip_suffix('\n') {
+        Some(body) => [body.trim_end_matches('\r'), "\n"],
+        None => [line, ""],
+    });
+    lines.collect()
 }
 
 /// Some lines of the old text, counted from 0, and what takes their place.
@@ -116,10 +130,10 @@ impl<'a> Target<'a> {
     }
 
     /// The ending of the line at `offset`, or of the one before if that has none.
-    fn ending_at(&self, offset: usize) -> &'static str {
+    fn ending_at(&self, offset: usize) -> &'a str {
         match self.line_ends.get(self.line_at(offset)).or(self.line_ends.last()) {
-            Some(end) if self.text[..*end].ends_with("\r\n") => "\r\n",
-            _ => "\n",
+            Some(&end) => &self.text[self.text[..end - 1].trim_end_matches('\r').len()..end],
+            None => "\n",
         }
     }
 

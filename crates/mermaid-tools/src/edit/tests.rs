@@ -1,18 +1,17 @@
+use mermaid_testkit::fuzz::{self, mutated};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::file::TextFile;
 
 pub(crate) fn seeded() -> ProptestConfig {
-    let rng_seed = RngSeed::Fixed(1);
-    ProptestConfig { cases: 2000, rng_seed, failure_persistence: None, ..Default::default() }
+    fuzz::seeded(2000)
 }
 
 fn apply(text: &str, splices: &[Splice]) -> String {
-    TextFile::decode(text.into()).spliced(splices).unwrap().text
+    TextFile::decode(format!("\u{feff}{text}").into()).spliced(splices).unwrap().text
 }
 
 fn edited(text: &str, old: &str, new: &str) -> Result<String, Mismatch> {
@@ -31,6 +30,13 @@ fn lines_keep_their_endings_and_new_ones_take_their_neighbours() {
     check("a\r\nb", "b", "b\nc", "a\r\nb\r\nc");
     check("a\r\nb\r\n", "\nb", "", "a\r\n");
     check("a\nb", "b\n", "c\nd\n", "a\nc\nd");
+}
+
+#[test]
+fn a_file_whose_endings_were_converted_twice_is_edited_like_any_other() {
+    for old in ["a\nb", "a\r\nb", "a\r\r\nb", "a \nb"] {
+        check("a\r\r\nb\r\r\n", old, &old.replace('b', "B\nc"), "a\r\r\nB\r\r\nc\r\r\n");
+    }
 }
 
 #[test]
@@ -70,6 +76,8 @@ fn several_matches_are_listed_even_if_they_overlap() {
 fn a_replacement_cannot_blow_a_file_up() {
     let result = replace(&"a".repeat(10_000), "a", &"b".repeat(10_000), true);
     assert_eq!(result.unwrap_err(), Mismatch::TooLarge);
+    let result = replace(&"a".repeat(MAX_MATCHES + 1), "a", "b", true);
+    assert_eq!(result.unwrap_err(), Mismatch::TooMany);
 }
 
 #[test]
@@ -86,6 +94,15 @@ fn soup(most: usize) -> impl Strategy<Value = String> {
 
 fn plain(text: &str) -> String {
     text.replace("\r\n", "\n")
+}
+
+fn code() -> impl Strategy<Value = String> {
+    let samples = [
+        "def f(x):\n    if x:\n        say(‘hi’)  \n\n    return 1\n",
+        "func f() {\r\n\tfor {\r\n\t\tgo(\"é\")\r\n\t}\r\n}",
+        "a:\n  b: [1, 2]\n  c:\n    - 日本\n",
+    ];
+    mutated(samples, &["    ", "\"", "“", "}"])
 }
 
 proptest! {
@@ -140,5 +157,37 @@ proptest! {
     fn a_rewrite_gives_the_new_text(text in soup(30), new in soup(30)) {
         prop_assert_eq!(plain(&apply(&text, &rewrite(&text, &new))), plain(&new));
         prop_assert_eq!(apply(&text, &rewrite(&text, &plain(&text))), text);
+    }
+
+    #[test]
+    fn every_byte_outside_a_match_stays(
+        before in code(), old in code(), after in code(), new in code(),
+        slip in select(vec![("\r\n", "\n"), ("\t", "    "), ("    ", "\t"), ("’", "'"), ("  \n", "\n")]),
+    ) {
+        let (head, tail) = (format!("{before}\nBEGIN"), format!("END\n{after}"));
+        let [quoted, new] = [old.replace(slip.0, slip.1), new].map(|it| format!("BEGIN{it}END"));
+        match edited(&format!("{head}{old}{tail}"), &quoted, &new) {
+            Ok(result) => {
+                let bare = |it: &str| {
+                    it.replace(['‘', '’'], "'").replace(['“', '”'], "\"").replace(char::is_whitespace, "")
+                };
+                prop_assert!(result.starts_with(&head) && result.ends_with(&tail), "{result:?}");
+                prop_assert_eq!(bare(&result), bare(&format!("{head}{}{after}", &new[5..])));
+            }
+            Err(mismatch) => prop_assert!(mismatch == Mismatch::Absent && !quoted.contains(&old)),
+        }
+    }
+
+    #[test]
+    fn any_stretch_of_a_file_is_found_and_can_be_put_back_as_it_was(
+        text in code(), start: Index, length in 1..40usize,
+    ) {
+        let start = text.floor_char_boundary(start.index(text.len() + 1));
+        let old = &text[start..text.ceil_char_boundary(start + length)];
+        // A model never sees the first half of a line end.
+        if !old.is_empty() && !old.ends_with('\r') {
+            let splices = replace(&text, old, old, true).map(|edit| edit.splices.len());
+            prop_assert_eq!(splices, Ok(0));
+        }
     }
 }
