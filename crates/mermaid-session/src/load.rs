@@ -1,7 +1,7 @@
 //! Reading a log back, whatever state a crash left it in.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use crate::entry::{Header, Record, VERSION};
@@ -13,23 +13,22 @@ pub(crate) fn load(mut log: Log, folder: &Path) -> Result<Saved, Error> {
     let path = log.path();
     let mut reader = BufReader::with_capacity(64 * 1024, log.open(false)?);
     let mut records: Vec<Record> = Vec::new();
-    let (mut line, mut ends_damaged, mut ends_torn) = (Vec::new(), false, false);
-    while reader.read_until(b'\n', &mut line).at(&path)? > 0 {
-        ends_torn = !line.ends_with(b"\n");
-        // A crash can zero a block, and with it the line break before an intact record.
-        for piece in line.split(|&byte| byte == 0).filter(|it| !it.trim_ascii().is_empty()) {
-            ends_damaged = false;
-            if let Ok(record) = serde_json::from_slice(piece) {
-                records.push(record);
-            } else if let Ok(Header { version }) = serde_json::from_slice(piece) {
-                if version > VERSION {
-                    return Err(Error::TooNew { path, version });
-                }
-            } else {
-                ends_damaged = true;
-            }
+    let (mut piece, mut ends_damaged, mut ends_torn) = (Vec::new(), false, false);
+    while let Some(last_byte) = read_piece(&mut reader, &mut piece).at(&path)? {
+        ends_torn = last_byte != b'\n';
+        if piece.trim_ascii().is_empty() {
+            continue;
         }
-        line.clear();
+        ends_damaged = false;
+        if let Ok(record) = serde_json::from_slice(&piece) {
+            records.push(record);
+        } else if let Ok(Header { version }) = serde_json::from_slice(&piece) {
+            if version > VERSION {
+                return Err(Error::TooNew { path, version });
+            }
+        } else {
+            ends_damaged = true;
+        }
     }
     if ends_torn {
         log.end_torn_line();
@@ -45,6 +44,26 @@ pub(crate) fn load(mut log: Log, folder: &Path) -> Result<Saved, Error> {
         entry
     });
     Ok(Saved { entries: entries.collect(), lost: missing + u64::from(ends_damaged), log })
+}
+
+/// Fills `piece` up to a line break or a run of NULs, and gives the last byte that was read, if any
+/// was. A crash can zero any number of blocks, and with them the line break before an intact record.
+fn read_piece(reader: &mut impl BufRead, piece: &mut Vec<u8>) -> io::Result<Option<u8>> {
+    piece.clear();
+    loop {
+        let bytes = reader.fill_buf()?;
+        let length = memchr::memchr2(b'\n', 0, bytes).unwrap_or(bytes.len());
+        piece.extend(&bytes[..length]);
+        let end = bytes.get(length).copied();
+        let gap = match &bytes[length..] {
+            [b'\n', ..] => 1,
+            rest => rest.iter().position(|&byte| byte != 0).unwrap_or(rest.len()),
+        };
+        reader.consume(length + gap);
+        if end.is_some() || length == 0 {
+            return Ok(end.or(piece.last().copied()));
+        }
+    }
 }
 
 /// What the first lines of a log tell.

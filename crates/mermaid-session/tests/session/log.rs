@@ -3,6 +3,10 @@ use std::path::PathBuf;
 
 use mermaid_core::{Image, Message, Part};
 use mermaid_session::{Entry, Error, Store};
+use mermaid_testkit::fuzz::{mutated, seeded};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 use tempfile::TempDir;
 
 fn said(text: &str) -> Entry {
@@ -107,4 +111,70 @@ fn only_the_owner_can_read_a_conversation() {
     let (_folder, store, _, path) = saved(&[said("one")]);
     let mode = |path| fs::metadata::<&std::path::Path>(path).unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(store.folder()), mode(&path)), (0o700, 0o600));
+}
+
+#[test]
+fn a_damaged_log_keeps_no_other_off_the_list() {
+    let (_folder, store, ..) = saved(&[said("whole")]);
+    fs::write(store.folder().join("damaged.jsonl"), b"\0\0\xff{\"id\":").unwrap();
+    let mut titles: Vec<_> = store.list().unwrap().into_iter().map(|it| it.title).collect();
+    titles.sort();
+    assert_eq!(titles, ["", "whole"]);
+}
+
+fn texts() -> impl Strategy<Value = Vec<String>> {
+    let samples = ["Fix the test", r#"{"id":9,"parent":0,"entry":"rewound"}"#, "{\"version\":2}"];
+    vec(mutated(samples, &["\0", "\"", "}"]), 1..8)
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn whatever_is_zeroed_garbled_or_cut_off_the_intact_records_load_and_go_on(
+        texts in texts(),
+        blots in vec((any::<Index>(), 1..200usize, select(vec![0, 0xff])), 0..4),
+        cut: Option<Index>,
+    ) {
+        let entries: Vec<_> = texts.iter().map(|text| said(text)).collect();
+        let (_folder, store, id, path) = saved(&entries);
+        let whole = fs::read_to_string(&path).unwrap();
+        let mut bytes = whole.clone().into_bytes();
+        for (at, length, blot) in blots {
+            let hit = bytes.iter_mut().skip(at.index(whole.len())).take(length);
+            hit.filter(|byte| blot == 0 || ![0, b'\n'].contains(*byte)).for_each(|byte| *byte = blot);
+        }
+        cut.inspect(|at| bytes.truncate(at.index(whole.len())));
+        fs::write(&path, &bytes).unwrap();
+
+        let (damaged, mut expected) = (String::from_utf8_lossy(&bytes), Vec::new());
+        let intact = entries.iter().zip(whole.lines().skip(1)).filter(|it| damaged.contains(it.1));
+        expected.extend(intact.map(|it| it.0.clone()));
+        let mut resumed = store.open(&id).unwrap();
+        prop_assert_eq!(&resumed.entries, &expected);
+        prop_assert!(resumed.lost > 0 || entries.starts_with(&expected));
+        resumed.log.append(&said("later")).unwrap();
+        drop(resumed);
+        expected.push(said("later"));
+        prop_assert_eq!(store.open(&id).unwrap().entries, expected);
+    }
+
+    #[test]
+    fn any_rewinds_load_as_the_conversation_that_was_left(
+        texts in texts(), rewinds in vec(any::<Option<Index>>(), 8),
+    ) {
+        let (_folder, store, ..) = saved(&[]);
+        let (mut log, mut expected) = (store.create(), Vec::new());
+        for (text, rewind) in texts.iter().zip(rewinds) {
+            rewind.inspect(|keep| expected.truncate(keep.index(expected.len() + 1)));
+            log.rewind(expected.len());
+            log.append(&said(text)).unwrap();
+            expected.push(said(text));
+        }
+        let id = log.id().to_owned();
+        drop(log);
+        prop_assert!(texts[0].starts_with(&store.list().unwrap()[0].title));
+        let resumed = store.open(&id).unwrap();
+        prop_assert_eq!((resumed.entries, resumed.lost), (expected, 0));
+    }
 }
