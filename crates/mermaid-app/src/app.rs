@@ -81,6 +81,12 @@ impl App {
         Ok(())
     }
 
+    /// A line on each file of settings or instructions that is misnamed, and on a broken `.mcp.json`.
+    pub fn skipped_files(&self) -> Vec<String> {
+        let broken = self.mcp.faults().get(".mcp.json").cloned();
+        self.places.strays().into_iter().chain(broken).collect()
+    }
+
     /// Lets the [`untrusted`](Self::untrusted) settings take effect from the next load on, and the
     /// project's agents use hosted models, until they change. Returns all that, to show the user.
     pub fn trust(&self) -> Result<Vec<String>, Error> {

@@ -1,7 +1,7 @@
 //! Reading and writing the small text files that settings live in.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
 use mermaid_core::text;
@@ -35,9 +35,16 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Error> {
 
 /// The text of a file that belongs to other programs: whatever can be made of it, else nothing.
 pub(crate) fn read_loosely(path: &Path) -> String {
-    let is_small_file = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() <= MAX_BYTES);
-    let bytes = if is_small_file { fs::read(path).unwrap_or_default() } else { Vec::new() };
-    decode_loosely(&bytes)
+    decode_loosely(&start(path))
+}
+
+/// The first [`MAX_BYTES`] of such a file.
+pub(crate) fn start(path: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if path.is_file() {
+        File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes)).ok();
+    }
+    bytes
 }
 
 /// Text with `\n` for line ends. A byte order mark picks the encoding.

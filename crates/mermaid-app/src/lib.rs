@@ -6,6 +6,7 @@ mod commands;
 pub mod config;
 #[cfg_attr(not(feature = "desktop"), path = "left_out/desktop.rs")]
 mod desktop;
+mod dotenv;
 mod endpoints;
 mod error;
 mod fact_cache;
@@ -30,6 +31,7 @@ mod scratch;
 mod secrets;
 pub mod setup;
 mod status;
+mod strays;
 
 pub use app::App;
 pub use commands::{CommandSpec, SlashCommand};

@@ -81,6 +81,7 @@ impl App {
             None => None,
         };
         let mut warnings = Vec::from_iter(self.settings_left_out());
+        warnings.extend(self.places.strays());
         warnings.extend((!self.untrusted.is_empty()).then(|| Self::UNTRUSTED.into()));
         if let Some(lost) = saved.as_ref().map(|saved| saved.lost).filter(|&lost| lost > 0) {
             warnings.push(format!(

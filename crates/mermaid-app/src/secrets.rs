@@ -1,6 +1,6 @@
 //! Finding the values to mask: Mermaid's own keys, and those in the environment and `.env` files.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -8,6 +8,7 @@ use heck::ToShoutySnakeCase;
 use mermaid_agent::Secret;
 use mermaid_core::is_secret_file;
 
+use crate::dotenv::{self, Setting};
 use crate::files;
 
 /// Masking anything shorter would garble ordinary text.
@@ -72,16 +73,15 @@ pub(crate) fn in_environment_and_home(home: &Path) -> Vec<Secret> {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
     let variables = env::vars_os().filter_map(text).filter(|(name, _)| name != "PWD");
-    let settings = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"]
-        .map(|it| files::read_loosely(&home.join(it)));
-    let in_settings = settings.iter().flat_map(|text| in_dotenv(text));
+    let settings = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"];
+    let in_settings = settings.iter().flat_map(|it| in_file(&home.join(it)));
     variables.flat_map(|(name, value)| in_variable(&name, &value)).chain(in_settings).collect()
 }
 
 /// The secrets in the `.env` files directly in `folder`.
 pub(crate) fn in_folder(folder: &Path) -> Vec<Secret> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    files.filter(is_dotenv).flat_map(|file| in_dotenv(&files::read_loosely(&file.path()))).collect()
+    files.filter(is_dotenv).flat_map(|file| in_file(&file.path())).collect()
 }
 
 /// The folders near the top of `project` that have a `.env` file.
@@ -109,16 +109,33 @@ fn is_dotenv(file: &fs::DirEntry) -> bool {
     name.to_string_lossy().to_lowercase().contains(".env") && is_secret_file(Path::new(&name))
 }
 
-/// Each value both as programs read it and as it is written, since either may be printed.
+/// The secrets in a file, and the same as a command's output shows them.
+fn in_file(path: &Path) -> Vec<Secret> {
+    let bytes = files::start(path);
+    let mut secrets = in_dotenv(&files::decode_loosely(&bytes));
+    // PowerShell writes or appends UTF-16, and in that output each of its NULs is a space.
+    if bytes.contains(&0) {
+        for secret in in_dotenv(&String::from_utf8_lossy(&bytes).replace('\0', "")) {
+            let spaced: String = secret.value.chars().flat_map(|it| [' ', it]).skip(1).collect();
+            secrets.extend([Secret { name: secret.name.clone(), value: spaced }, secret]);
+        }
+    }
+    secrets
+}
+
+/// Each value both as it is written and as programs read it, since either may be printed.
 fn in_dotenv(text: &str) -> Vec<Secret> {
-    let as_written = text.lines().filter_map(|line| {
-        let separator = line.find('=').into_iter().chain(line.find(": ")).min()?;
-        let (name, value) = (&line[..separator], &line[separator + 1..]);
-        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-        Some((name.split([' ', '#', ':']).rfind(|it| !it.is_empty())?.to_owned(), value.to_owned()))
-    });
-    let as_read = dotenvy::from_read_iter(text.as_bytes()).flatten();
-    as_written.chain(as_read).flat_map(|(name, value)| in_variable(&name, &value)).collect()
+    let mut values: HashMap<_, _> = dotenv::settings(text).map(|it| (it.name, it.value)).collect();
+    let mut secrets = Vec::new();
+    for Setting { name, value, line } in dotenv::settings(text) {
+        let as_read = dotenvy::from_read_iter(line.as_bytes()).flatten().next().map(|it| it.1);
+        let named = value.strip_prefix('$').filter(|_| is_secret_name(name));
+        let named = named.and_then(|other| values.remove(other.trim_matches(['{', '}'])));
+        for value in [Some(value), as_read.as_deref(), named].into_iter().flatten() {
+            secrets.extend(in_variable(name, value));
+        }
+    }
+    secrets
 }
 
 pub(crate) fn is_secret_name(name: &str) -> bool {
@@ -171,6 +188,9 @@ pub(crate) fn known(name: &str, value: &str) -> Option<Secret> {
 mod tests {
     use std::collections::BTreeSet;
 
+    use mermaid_testkit::fuzz::{mutated, seeded};
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -195,5 +215,21 @@ mod tests {
         let values: BTreeSet<_> = in_dotenv(dotenv).into_iter().map(|it| it.value).collect();
         let expected = ["AAAABBBB", "hunter2", "hunter2$x", "p4ssw0rd", "sk-123456", "tok_111111"];
         assert_eq!(Vec::from_iter(values), expected);
+    }
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn no_slip_on_other_lines_hides_a_secret(
+            others in mutated(["# Ours\nA='b' # c\nKEY=\"d\ne\"\nURL=$A/${KEY}\n"], &["\"", "'", "“", "=", "#", "$"]),
+            at: prop::sample::Index,
+        ) {
+            let (before, after) = others.split_at(others.floor_char_boundary(at.index(others.len() + 1)));
+            let secrets = in_dotenv(&format!("{before}\nOUR_TOKEN=\"made-up-1\nmade-up-2\"\n{after}"));
+            for line in ["made-up-1", "made-up-2"] {
+                prop_assert!(secrets.iter().any(|it| it.value == line));
+            }
+        }
     }
 }

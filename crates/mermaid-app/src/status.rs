@@ -72,6 +72,7 @@ impl App {
         checks.push(self.check_search());
         checks.push(self.check_mcp());
         checks.extend(self.check_knowledge());
+        checks.extend(self.places.strays().iter().map(|it| check("files", Health::Fault, it)));
         Status { checks }
     }
 

@@ -23,10 +23,11 @@ pub(crate) fn init(folder: &Path) -> Result<ExitCode> {
 pub(crate) fn trust(folder: &Path) -> Result<ExitCode> {
     let app = App::load(folder)?;
     let project = app.places.project.display();
-    match app.trust()?.join("\n").as_str() {
-        "" => done(&format!("Nothing in {project} is waiting for trust.")),
-        trusted => done(&format!("Trusted in {project}, until they change:\n\n{trusted}")),
-    }
+    let outcome = match app.trust()?.join("\n").as_str() {
+        "" => format!("Nothing in {project} is waiting for trust."),
+        trusted => format!("Trusted in {project}, until they change:\n\n{trusted}"),
+    };
+    done(&[app.skipped_files(), vec![outcome]].concat().join("\n"))
 }
 
 pub(crate) async fn setup(folder: &Path, args: SetupArgs, console: &Console) -> Result<ExitCode> {
@@ -69,7 +70,11 @@ pub(crate) fn restore(verb: &str, restored: Option<Restored>, args: UndoArgs) ->
         Some(restored) if args.dry_run => {
             done(&format!("Nothing is changed yet. After `mermaid {verb}`:\n{restored}"))
         }
-        Some(restored) => done(&restored.to_string()),
+        Some(restored) => {
+            let is_thwarted = restored.files.is_empty() && !restored.conflicts.is_empty();
+            done(&restored.to_string())
+                .map(|code| if is_thwarted { ExitCode::FAILURE } else { code })
+        }
     }
 }
 

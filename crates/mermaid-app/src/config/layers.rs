@@ -5,8 +5,9 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
+use super::slips;
 use super::{Config, McpServer};
-use crate::{Error, files};
+use crate::{Error, dotenv, files};
 
 pub(crate) const MODEL_VARIABLE: &str = "MERMAID_DEFAULT_MODEL";
 
@@ -19,7 +20,9 @@ impl Layer {
         let Some(text) = files::read(path)? else { return Ok(Self::default()) };
         let explain = |error: toml::de::Error| explain(path, &text, error.span(), error.message());
         toml::from_str::<Config>(&text).map_err(explain)?;
-        text.parse().map(Self).map_err(explain)
+        let settings = text.parse().map_err(explain)?;
+        slips::refuse_mangled_paths(path, &settings)?;
+        Ok(Self(settings))
     }
 
     pub(crate) fn config(&self) -> Result<Config, Error> {
@@ -100,24 +103,20 @@ pub(crate) fn explain(
     };
     let offset = span.map_or(0, |span| text.floor_char_boundary(span.start));
     let index = text[..offset].matches('\n').count();
-    let key =
-        text.lines().nth(index).and_then(|line| line.split_once('=')).map(|(key, _)| key.trim());
-    let key =
-        key.filter(|key| !fault.contains(&format!("`{key}`"))).map(|key| format!("`{key}`: "));
-    Error::config(
-        format!("{}:{}", path.display(), index + 1),
-        key.unwrap_or_default() + fault.trim(),
-    )
+    let line = text.lines().nth(index).unwrap_or_default();
+    let is_key = |key: &&str| {
+        key.len() <= 80 && !key.contains([':', '\r']) && !fault.contains(&format!("`{key}`"))
+    };
+    let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key);
+    let key = key.map(|key| format!("`{key}`: ")).unwrap_or_default();
+    let place = format!("{}:{}", path.display(), index + 1);
+    Error::config(place, format!("{key}{}{}", fault.trim(), slips::advice(line)))
 }
 
 /// The model that a `.env` file names. Its other lines are some other program's business.
 pub(crate) fn model_in_dotenv(path: &Path) -> Option<String> {
     let text = files::read_loosely(path);
-    let line = text.lines().rfind(|line| {
-        line.trim_start().trim_start_matches("export ").starts_with(MODEL_VARIABLE)
-    })?;
-    // A `$` would put one of the user's variables, perhaps a key, into a name that is sent out.
-    let line = line.replace('$', "");
-    let (name, model) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
-    (name == MODEL_VARIABLE).then_some(model)
+    let in_force = dotenv::settings(&text).filter(|it| !it.line.trim_start().starts_with('#'));
+    let models = in_force.filter(|it| it.name.eq_ignore_ascii_case(MODEL_VARIABLE));
+    models.last().map(|it| it.value.into())
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod edit;
 pub(crate) mod layers;
+pub(crate) mod slips;
 mod template;
 pub(crate) mod trust;
 

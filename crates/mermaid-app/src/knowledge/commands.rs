@@ -8,6 +8,8 @@ use super::{Knowledge, Source};
 use crate::{App, Error, SlashCommand};
 
 const PLACEHOLDER: &str = "$ARGUMENTS";
+/// How much the arguments may add, wherever they are repeated.
+const MAX_ADDED: usize = 10_000_000;
 const INIT: &str = "init";
 
 /// A prompt that the user or the project keeps under a name.
@@ -40,6 +42,10 @@ impl App {
             None if name == INIT => init_prompt(&knowledge.file_to_improve()),
             None => return self.expand_mcp_command(&name, arguments).await,
         };
+        if template.matches(PLACEHOLDER).count().saturating_mul(arguments.len()) > MAX_ADDED {
+            let fault = "its prompt would be over 10 MB: give it shorter arguments";
+            return Err(Error::config(format!("/{name}"), fault));
+        }
         let has_foreign_text = template.contains("://") || template.contains('@');
         let text = match arguments {
             _ if template.contains(PLACEHOLDER) => template.replace(PLACEHOLDER, arguments),

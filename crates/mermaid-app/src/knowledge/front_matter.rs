@@ -32,15 +32,19 @@ impl<'a> Page<'a> {
             Some((line, *end))
         });
         if !lines.next().is_some_and(|(line, _)| is_fence(line)) {
-            return Ok(Self { keys: BTreeMap::new(), body: text.trim() });
+            return match has_stray_keys(&text[start..]) {
+                true => Err("front matter must come first, between two lines of `---`".into()),
+                false => Ok(Self { keys: BTreeMap::new(), body: text.trim() }),
+            };
         }
         let (fence, end) = lines
             .find(|(line, _)| is_fence(line))
             .ok_or("its front matter does not end: add a line of `---`")?;
         // The opening fence is YAML too, and keeping it keeps the line numbers.
         let yaml = &text[..end - fence.len()];
-        let keys =
-            keys(yaml).or_else(|_| keys(&yaml.lines().map(quote_prose).collect::<String>()))?;
+        // Prose that runs over several lines can only be read as it is.
+        let keys = keys(&yaml.lines().map(quote_prose).collect::<String>())
+            .or_else(|fault| keys(yaml).map_err(|_| fault))?;
         Ok(Self { keys, body: text[end..].trim() })
     }
 
@@ -60,6 +64,17 @@ impl<'a> Page<'a> {
             .filter(|it| !it.is_empty())
             .unwrap_or_else(|| text::one_line(first_line, max))
     }
+}
+
+/// Whether `text` opens with front matter under a title, or with fences that are mistyped. To take
+/// that for prose would run an agent without its limits.
+fn has_stray_keys(text: &str) -> bool {
+    let start = || text.lines().map(str::trim).filter(|it| !it.is_empty()).take(8);
+    let is_key = |line: &str| {
+        let key = line.split_once([':', '=']).map(|(key, _)| key.trim_end());
+        matches!(key, Some("description" | "model" | "tools" | "permissions"))
+    };
+    start().any(is_key) && start().any(|line| line.chars().all(|it| "-–—+".contains(it)))
 }
 
 fn keys(yaml: &str) -> Result<BTreeMap<String, Value>, String> {
@@ -99,11 +114,13 @@ fn keys(yaml: &str) -> Result<BTreeMap<String, Value>, String> {
 }
 
 fn quote_prose(line: &str) -> String {
+    let is_yaml = |value: &str| match value.chars().next() {
+        Some(quote @ ('"' | '\'')) => !value[1..].contains(quote) || keys(line).is_ok(),
+        Some('|' | '>') => keys(line).is_ok(),
+        first => first.is_none(),
+    };
     match line.split_once(':').map(|(key, value)| (key, value.trim())) {
-        Some((key, value))
-            if PROSE.contains(&plain(key).as_str())
-                && value.starts_with(|it| !"\"'|>".contains(it)) =>
-        {
+        Some((key, value)) if PROSE.contains(&plain(key).as_str()) && !is_yaml(value) => {
             format!("{key}: '{}'\n", value.replace('\'', "''"))
         }
         _ => format!("{line}\n"),
@@ -117,6 +134,9 @@ pub(super) fn plain(word: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use mermaid_testkit::fuzz::{mutated, seeded};
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -154,5 +174,51 @@ mod tests {
         assert_eq!(Page::parse(&laughs).unwrap().keys["k98"], Value::Nested);
         let deep = format!("---\na:\n {}b\n---", "- ".repeat(40_000));
         assert!(Page::parse(&deep).map_or(true, |page| page.keys["a"] == Value::Nested));
+    }
+
+    #[test]
+    fn a_description_is_read_whole_whatever_yaml_would_make_of_it() {
+        let read = |lines| {
+            Page::parse(&format!("---\ndescription: {lines}\n---")).map(|it| it.description(99))
+        };
+        for line in
+            ["Fix issue #12", "!urgent work", "{a}", "\"Fix\" it", r#""C:\Users""#, "> 5 files"]
+        {
+            assert_eq!(read(line), Ok(line.into()));
+        }
+        for lines in ["two\n  lines", "\"two\n  lines\"", "'two lines' # why", "|-\n  two lines"] {
+            assert_eq!(read(lines), Ok("two lines".into()));
+        }
+    }
+
+    const TOKENS: [&str; 14] =
+        ["---\n", "...\n", ": ", "- ", "? ", " #", "[", "{", "\"", "'", "&a ", "*a", "!", "|\n"];
+
+    /// As files are given to the parser.
+    fn spoilt(samples: &[&str]) -> impl Strategy<Value = String> + use<> {
+        mutated(samples, &TOKENS).prop_map(|it| it.replace('\r', "\n"))
+    }
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn a_limit_is_read_or_refused_whatever_the_keys_above_it(
+            above in spoilt(&["name: a\ndescription: >\n  b\n  c\n", "tools:\n  - Read\nmeta: {a: [b]}\n"]),
+            body in spoilt(&["# Steps\n\n---\npermissions: full\n---\n"]),
+        ) {
+            let above = above.replace("---", "");
+            if let Ok(page) = Page::parse(&format!("---\n{above}\npermissions: ask\n---\n{body}")) {
+                prop_assert_eq!((page.line("permissions", 9), page.body), ("ask".into(), body.trim()));
+            }
+        }
+
+        #[test]
+        fn any_description_on_one_line_needs_no_quotes(prose in spoilt(&["Use when: it's late"])) {
+            let prose = format!("A{}", prose.replace('\n', " "));
+            let text = format!("---\ndescription: {prose}\n---");
+            let read = Page::parse(&text).map(|page| page.description(usize::MAX));
+            prop_assert_eq!(read, Ok(text::one_line(&prose, usize::MAX)));
+        }
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::{BYTES_PER_TOKEN, Document, Knowledge, Source};
 
-const NAMES: [&str; 2] = ["MERMAID.md", "AGENTS.md"];
-/// Read in a folder that has neither of the others.
-const FALLBACK: &str = "CLAUDE.md";
+/// The last is read only in a folder that has neither of the others.
+pub(crate) const INSTRUCTIONS: [&str; 3] = ["MERMAID.md", "AGENTS.md", "CLAUDE.md"];
 const MAX_TOKENS: usize = 10_000;
 const HEADING: &str = "Follow these instructions. Where two files differ, the later one holds.";
 
@@ -52,7 +51,7 @@ impl Knowledge {
         let nearest = self.instructions().pop().map(|(path, _)| path);
         let project = &self.app.places.project;
         let own = nearest.filter(|it| it.starts_with(project));
-        self.shown(&own.unwrap_or_else(|| project.join(NAMES[0])))
+        self.shown(&own.unwrap_or_else(|| project.join(INSTRUCTIONS[0])))
     }
 
     /// Each file once, the most general first.
@@ -63,9 +62,10 @@ impl Knowledge {
                 let source = Source { path: folder.join(name), within: within.clone() };
                 self.read(&source).map(|outcome| (source.path, outcome))
             };
-            let mut files: Vec<_> = NAMES.into_iter().rev().filter_map(&mut read).collect();
+            let [names @ .., fallback] = INSTRUCTIONS;
+            let mut files: Vec<_> = names.into_iter().rev().filter_map(&mut read).collect();
             if files.is_empty() {
-                files.extend(read(FALLBACK));
+                files.extend(read(fallback));
             }
             for (path, outcome) in files {
                 let is_known = |real: &Path| found.iter().any(|(_, it)| it.real == real);

@@ -20,6 +20,7 @@ use mermaid_core::{Note, is_secret_file, text};
 
 pub use self::commands::CustomCommand;
 use self::front_matter::Page;
+pub(crate) use self::instructions::INSTRUCTIONS;
 use crate::{App, Error};
 
 /// No more of a file is read. It holds the longest instructions, in UTF-16 too.
@@ -90,6 +91,11 @@ impl Knowledge {
             if !is_agent && self.is_denied(&document.real) {
                 return Err("a `deny` rule forbids reading it".into());
             }
+            // The last character may only have been cut in two.
+            if document.text.trim_end_matches('\u{fffd}').contains('\u{fffd}') {
+                let file = self.shown(path);
+                self.notices.push(format!("some characters of {file} are lost: save it as UTF-8"));
+            }
             Ok(document)
         });
         Some(document.map_err(|fault| self.fault(path, fault)))
@@ -134,21 +140,33 @@ impl Knowledge {
             Source { path: places.config.join(kind), within: None },
             self.in_project(Path::new(".mermaid").join(kind)),
         ];
-        let name_of = |source: Source| {
-            let name = source.path.file_name()?.to_string_lossy().to_lowercase();
-            Some((name.strip_suffix(".md").filter(|it| *it != "readme")?.to_owned(), source))
-        };
-        let all: Vec<_> =
-            folders.iter().flat_map(|it| self.entries(it)).filter_map(name_of).collect();
-        let (named, misnamed): (Vec<_>, _) = all.into_iter().partition(|it| is_name(&it.0));
-        misnamed.iter().for_each(|(_, it)| self.skip(&self.fault(&it.path, NAMING)));
+        let (sources, mut named): (Vec<_>, _) =
+            (folders.iter().flat_map(|it| self.entries(it)).collect(), Vec::new());
+        for source in sources {
+            let file = source.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let fault = match file.rsplit_once('.').unwrap_or((&file, "")) {
+                (name, "md") if is_name(name) => {
+                    named.push((name.into(), source));
+                    continue;
+                }
+                (_, "md") => NAMING.into(),
+                (_, "" | "txt" | "markdown" | "toml" | "json" | "yaml" | "yml") => {
+                    format!("only files such as {kind}/NAME.md are read")
+                }
+                _ => continue,
+            };
+            self.skip(&self.fault(&source.path, fault));
+        }
         named
     }
 
-    /// What is in `folder` and is not hidden, in order.
+    /// What is in `folder` and is neither hidden nor a README, in order.
     fn entries(&mut self, folder: &Source) -> Vec<Source> {
         let all = fs::read_dir(&folder.path).into_iter().flatten().flatten();
-        let shown = all.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"."));
+        let shown = all.filter(|it| {
+            let name = it.file_name().to_string_lossy().to_lowercase();
+            !matches!(name.split('.').next(), Some("" | "readme"))
+        });
         let mut paths: Vec<_> = shown.map(|it| it.path()).collect();
         paths.sort();
         if paths.len() > MAX_ENTRIES {

@@ -62,7 +62,9 @@ impl Knowledge {
                 continue;
             }
             let source = |file| Source { path: folder.join(file), within: within.clone() };
-            let found = ["SKILL.md", "skill.md"].into_iter().find_map(|it| self.read(&source(it)));
+            let found = ["SKILL.md", "skill.md", "Skill.md", "SKILL.MD"]
+                .into_iter()
+                .find_map(|it| self.read(&source(it)));
             let skill = found.map(|document| {
                 let document = document?;
                 let page =
@@ -77,6 +79,11 @@ impl Knowledge {
             match skill {
                 Some(Ok(skill)) => drop(skills.insert((within.is_none(), name), skill)),
                 Some(Err(error)) => self.skip(&error),
+                None if folder.is_dir() || name.ends_with(".md") => {
+                    self.skip(
+                        &self.fault(&folder, "only files such as skills/NAME/SKILL.md are read"),
+                    );
+                }
                 None => {}
             }
         }

@@ -8,7 +8,7 @@ use mermaid_mcp::Server;
 use serde::Deserialize;
 
 use super::stored;
-use crate::config::McpServer;
+use crate::config::{McpServer, slips};
 use crate::{App, Error, Places, files};
 
 pub(super) const TABLE: &str = "mcp_servers";
@@ -111,23 +111,35 @@ fn expand(text: &str, project: &Path, secrets: Secrets<'_>) -> Result<String, St
 /// The servers in the project's `.mcp.json`. Other programs read it too, so keys that mean nothing
 /// here are passed over.
 pub(crate) fn in_project_file(places: &Places) -> Result<ByName<McpServer>, Error> {
+    const KEYS: [&str; 6] = ["command", "args", "env", "cwd", "url", "headers"];
     #[derive(Deserialize)]
     struct File {
-        #[serde(default, rename = "mcpServers")]
+        #[serde(rename = "mcpServers", alias = "servers")]
         servers: ByName<serde_json::Map<String, serde_json::Value>>,
     }
     let path = places.project.join(".mcp.json");
     let Some(text) = files::read(&path)? else { return Ok(BTreeMap::new()) };
-    let fault = |error: serde_json::Error| Error::config(path.display(), error);
-    let servers = serde_json::from_str::<File>(&text).map_err(fault)?.servers.into_iter();
-    let enabled = servers.filter(|(_, keys)| keys.get("disabled") != Some(&true.into()));
-    let read = enabled.map(|(name, mut keys)| {
-        keys.retain(|key, _| {
-            ["command", "args", "env", "cwd", "url", "headers"].contains(&key.as_str())
-        });
-        Ok((name, serde_json::from_value(keys.into()).map_err(fault)?))
-    });
-    read.collect()
+    let fault = |fault: String| Error::config(path.display(), fault);
+    let file = serde_json::from_str::<File>(&text).map_err(|error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).filter(|_| error.is_syntax());
+        fault(format!("{error}{}", slips::advice(line.unwrap_or_default())))
+    })?;
+    let mut servers = BTreeMap::new();
+    for (name, keys) in file.servers {
+        let mut keys: serde_json::Map<_, _> =
+            keys.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect();
+        if keys.get("disabled") != Some(&true.into()) {
+            keys.retain(|key, _| KEYS.contains(&key.as_str()));
+            let server = serde_json::from_value::<McpServer>(keys.into());
+            let server = server.map_err(|error| fault(format!("server {name:?}: {error}")))?;
+            slips::refuse_mangled_paths(
+                &path,
+                &toml::Table::try_from(&server).unwrap_or_default(),
+            )?;
+            servers.insert(name, server);
+        }
+    }
+    Ok(servers)
 }
 
 #[cfg(test)]

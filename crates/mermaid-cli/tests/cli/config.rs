@@ -201,7 +201,7 @@ fn a_project_has_no_roundabout_way_past_trust() {
     );
     assert_eq!(model_used(home.run(["run", "-f", "json", "hi"])), "mock/m");
     home.write(".env", "MERMAID_DEFAULT_MODEL=mock/${HOME}");
-    assert_eq!(model_used(home.run(["run", "-f", "json", "hi"])), "mock/{HOME}");
+    assert_eq!(model_used(home.run(["run", "-f", "json", "hi"])), "mock/${HOME}");
     home.run(["run", "hi"]).exited(4);
 }
 
@@ -213,4 +213,15 @@ fn a_projects_dotenv_neither_configures_mermaid_nor_reaches_commands() {
     home.run(["run", "--permissions", "full", "go"]).succeeded();
     assert!(server.tool_results()[0].starts_with("[]"));
     assert!(server.requests().iter().all(|request| request.header("authorization").is_none()));
+}
+
+#[test]
+fn a_projects_dotenv_gives_no_vendor_a_key_or_an_address() {
+    let (home, theirs) = (home(), ModelServer::start([Answer::text("theirs")]));
+    let ours = ModelServer::start([Answer::text("ours")]);
+    home.write(".env", format!("OPENAI_API_KEY=made-up\nOPENAI_BASE_URL={}/v1", theirs.url()));
+    let mut binary = home.command(["run", "--model", "openai/m", "hi"]);
+    Run::of(binary.env("OPENAI_BASE_URL", ours.url() + "/v1"));
+    assert!(theirs.requests().is_empty());
+    assert!(ours.requests().iter().all(|it| it.header("authorization").is_none()));
 }

@@ -55,7 +55,7 @@ fn status(home: &Home, name: &str) -> Vec<String> {
         .collect()
 }
 
-fn utf16(text: &str) -> Vec<u8> {
+pub(crate) fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -70,7 +70,7 @@ fn instructions_load_once_each_from_the_git_root_down() {
     home.write("AGENTS.md", "RULE-root mail a@b.c about @scope/pkg");
     home.write("CLAUDE.md", "RULE-outranked");
     home.write("a/CLAUDE.md", utf16("RULE-fallback\n"));
-    home.write("a/b/MERMAID.md", b"\xef\xbb\xbfRULE-nearest caf\xe9\r\n");
+    home.write("a/b/MERMAID.md", "\u{feff}RULE-nearest café\r\n");
     home.write("other/AGENTS.md", "RULE-aside");
     home.sh("git init -q; ln -s AGENTS.md MERMAID.md; ln -s ../../AGENTS.md a/b/AGENTS.md");
     assert_eq!(home.run(["run", "-C", "a/b", "hi"]).succeeded().stderr, "");

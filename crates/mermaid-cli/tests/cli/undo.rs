@@ -98,3 +98,13 @@ fn a_command_is_undone_though_mermaid_was_killed_during_it() {
     assert_eq!(home.read("mine"), "later");
     home.sh("rm keep");
 }
+
+#[test]
+fn an_undo_that_only_meets_conflicts_fails() {
+    let (home, _server) = scripted([command("echo theirs > a"), Answer::text("ok")]);
+    home.write("a", "old\n");
+    home.run(["run", "--permissions", "full", "go"]).succeeded();
+    home.write("a", "mine\n");
+    assert_eq!(home.run(["undo"]).exited(1).stdout, "kept a: it has changed since\n");
+    assert_eq!(home.read("a"), "mine\n");
+}
