@@ -1,6 +1,6 @@
 //! `mermaid run`: its input, its output and its exit codes.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
 use mermaid_testkit::{Answer, Home, HttpResponse, Run, Step, wait_until};
@@ -244,4 +244,18 @@ fn kept_output_goes_after_thirty_days() {
         mkdir old recent; touch old/1; touch -d '31 days ago' old; touch -d '29 days ago' recent");
     home.run(["run", "hi"]).succeeded();
     assert_eq!(home.sh("ls ~/.cache/mermaid/output | grep -E 'old|recent'"), "recent\n");
+}
+
+#[test]
+fn json_stays_whole_for_a_slow_reader_and_warnings_stay_out_of_it() {
+    let answer = "0123456é\n".repeat(50_000);
+    let (home, _server) = scripted([Answer::text(&answer)]);
+    home.write(".mermaid/config.toml", "[permissions]\nmode = \"full\"");
+    let mut child = home.command(["run", "-f", "json", "go"]).spawn().unwrap();
+    let (mut stdout, mut bytes) = (child.stdout.take().unwrap(), Vec::new());
+    while stdout.by_ref().take(10_000).read_to_end(&mut bytes).unwrap() > 0 {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    assert!(Run::from(child.wait_with_output().unwrap()).succeeded().stderr.contains("trust"));
+    assert!(serde_json::from_slice::<Value>(&bytes).unwrap()["response"] == answer);
 }

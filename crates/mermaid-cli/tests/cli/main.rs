@@ -17,8 +17,12 @@ mod guided;
 mod headless;
 mod jobs;
 mod knowledge;
+#[cfg(target_os = "linux")]
+mod limits;
 mod local_models;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod network;
 mod permissions;
 mod providers;
 mod resume;
@@ -35,6 +39,7 @@ mod terminal_modes;
 mod terminal_settings;
 mod terminal_work;
 mod undo;
+mod variants;
 mod web;
 
 use std::process::Child;

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::terminal::{enter, open};
 use crate::{command, contents, scripted, signal};
 
-fn logs(home: &Home) -> Vec<PathBuf> {
+pub(crate) fn logs(home: &Home) -> Vec<PathBuf> {
     let found = home.sh("find .. -path '*/mermaid/projects/*' -name '2*.jsonl' | sort");
     found.lines().map(|path| home.project().join(path)).collect()
 }
@@ -225,4 +225,17 @@ fn the_picker_finds_one_of_two_thousand_without_reading_a_huge_one() {
     terminal.send("needle");
     terminal.wait_for("❯ needle");
     enter(&mut terminal, "", "Alpha.");
+}
+
+#[test]
+fn a_change_in_git_leaves_each_request_the_start_of_the_next() {
+    let (home, server) = scripted((0..2).flat_map(|_| [command("sleep 0.3"), Answer::text("ok")]));
+    home.sh("git init -qb main");
+    home.run(["run", "--permissions", "full", "go"]).succeeded();
+    home.sh("touch new; git checkout -qb side");
+    home.run(["run", "--permissions", "full", "--continue", "more"]).succeeded();
+    for pair in server.chats().windows(2) {
+        let messages = |index: usize| pair[index]["messages"].as_array().unwrap();
+        assert!(messages(1).starts_with(messages(0)) && pair[0]["tools"] == pair[1]["tools"]);
+    }
 }

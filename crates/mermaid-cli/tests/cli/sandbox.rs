@@ -67,3 +67,32 @@ fn nothing_wakes_while_a_background_process_is_idle() {
     fs::write(home.project().join("done"), "").unwrap();
     Run::from(binary.wait_with_output().unwrap()).succeeded();
 }
+
+#[test]
+fn a_sandbox_that_cannot_start_is_said_to_once_and_commands_ask_instead() {
+    use std::os::unix::process::CommandExt;
+
+    let script = [crate::command("touch a"), crate::command("touch b"), Answer::text("ok")];
+    let (home, _server) = crate::scripted(script);
+    let as_on_an_old_kernel = || {
+        let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+        let mut steps = [
+            step(libc::BPF_LD | libc::BPF_ABS, 0, 0),
+            step(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_landlock_create_ruleset as u32),
+            step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
+            step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+        ];
+        let program = libc::sock_fprog { len: 4, filter: steps.as_mut_ptr() };
+        // SAFETY: `program` describes an array that outlives the calls.
+        unsafe {
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+            libc::prctl(libc::PR_SET_SECCOMP, 2, &raw const program);
+        }
+        Ok(())
+    };
+    let mut binary = home.command(AUTO);
+    // SAFETY: the closure makes only system calls, so it may run between fork and exec.
+    let run = Run::of(unsafe { binary.pre_exec(as_on_an_old_kernel) }).exited(4);
+    assert_eq!(run.stderr.matches("because no sandbox works here").count(), 1, "{run:?}");
+    assert_eq!(home.sh("ls"), "");
+}

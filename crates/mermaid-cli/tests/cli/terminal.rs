@@ -285,3 +285,38 @@ fn conversations_are_named_exported_rewound_and_loaded() {
     terminal.wait_for("❯ greek");
     enter(&mut terminal, "", "Alpha.");
 }
+
+#[test]
+fn an_always_covers_the_next_similar_command_after_a_restart() {
+    let turn = |line| [command(line), Answer::text("Made.")];
+    let (home, _server) = scripted([turn("touch a"), turn("touch b")].concat());
+    let mut terminal = open_asking(&home);
+    enter(&mut terminal, "go", READY_FOR_ANSWER);
+    terminal.send("2");
+    terminal.wait_for("Made.");
+    quit(&mut terminal);
+    home.run(["run", "--permissions", "ask", "again"]).succeeded();
+    assert_eq!(home.sh("ls"), "a\nb\n");
+}
+
+#[test]
+fn a_command_that_wants_the_terminal_gets_none_of_its_keys() {
+    let (home, server) = scripted([command("head -1 /dev/tty"), Answer::text("It cannot.")]);
+    let mut terminal = open(&home, &["--allow", "execute_command"]);
+    ask(&mut terminal, "go", "It cannot.");
+    terminal.send("still mine");
+    terminal.wait_for("› still mine");
+    assert!(server.tool_results()[0].contains("Commands get no input or terminal"));
+}
+
+#[test]
+fn the_time_is_shown_while_a_server_is_silent() {
+    let (home, server) = scripted([Step::hang()]);
+    let terminal = open(&home, &["go"]);
+    let time =
+        || Some(terminal.text().split_once(" · Esc stops")?.0.rsplit(" · ").next()?.to_owned());
+    terminal.wait_for(WORKING);
+    let first = time();
+    wait_until("it has moved on", || time().is_some_and(|now| Some(now) != first));
+    assert_eq!(server.chats().len(), 1);
+}

@@ -103,3 +103,13 @@ fn a_conversation_that_is_not_there_is_a_usage_error() {
     assert_eq!(terminal.exit_code(), 2);
     assert!(is_restored(&terminal) && terminal.text().contains("no saved conversation"));
 }
+
+#[test]
+fn with_the_mouse_off_the_terminal_keeps_its_own_selection() {
+    let (home, server) = scripted([Answer::text("unused")]);
+    for mouse in [true, false] {
+        home.use_server(&server, &format!("[ui]\nmouse = {mouse}"));
+        let is_taken = open(&home, &[]).screen().mouse_protocol_mode() != Default::default();
+        assert_eq!(is_taken, mouse);
+    }
+}

@@ -206,3 +206,13 @@ fn get(url: &str) -> String {
     let lines = BufReader::new(stream).lines().map(Result::unwrap);
     lines.take_while(|it| !it.is_empty()).collect::<Vec<_>>().join("\n")
 }
+
+#[test]
+fn a_config_with_an_unknown_key_is_named_and_left_as_it_is() {
+    let (server, home) = (McpServer::start(), home());
+    let config = format!("from_the_future = 1\n{}", home.read(home.config_file()));
+    home.write(home.config_file(), &config);
+    let run = home.run(["add", "s", "--url", &server.url()]).exited(2);
+    assert!(run.stderr.contains("config.toml:1: unknown field `from_the_future`"), "{run:?}");
+    assert_eq!(home.read(home.config_file()), config);
+}
