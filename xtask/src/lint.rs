@@ -1,5 +1,7 @@
 //! The checks that need no test to run.
 
+mod python;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
@@ -28,6 +30,7 @@ pub(crate) fn run() -> Result<()> {
     let metadata = serde_json::from_str(&metadata)?;
     check_layers(&metadata)?;
     shell::run(&mut cargo("fmt --all --check"))?;
+    python::run()?;
     // Targets with `test = false`, such as the live suite, are linted only when they are named.
     shell::run(&mut cargo("clippy --locked --workspace --all-targets --test * -- -D warnings"))?;
     shell::run(cargo("doc --locked --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings"))?;

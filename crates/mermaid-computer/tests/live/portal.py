@@ -49,7 +49,11 @@ def results(method):
     if method == "CreateSession":
         return {"session_handle": Variant("s", SESSION)}
     if method == "Screenshot":
-        return {"uri": Variant("s", pathlib.Path(shutil.copy("screen.png", "shot ä.png")).resolve().as_uri())}
+        return {
+            "uri": Variant(
+                "s", pathlib.Path(shutil.copy("screen.png", "shot ä.png")).resolve().as_uri()
+            )
+        }
     if method != "Start":
         return {}
     size = Variant("(ii)", (200, 100))
@@ -75,7 +79,9 @@ def on_call(bus, sender, _path, _interface, method, arguments, invocation):
     if method == "Start" and user == "is away":
         serve(handle, "Request", {"Close": ""})
     else:
-        answer = Variant("(ua{sv})", (int(method == "Start" and user == "refuses"), results(method)))
+        answer = Variant(
+            "(ua{sv})", (int(method == "Start" and user == "refuses"), results(method))
+        )
         bus.emit_signal(sender, handle, "org.freedesktop.portal.Request", "Response", answer)
     invocation.return_value(Variant("(o)", (handle,)))
 
@@ -87,7 +93,9 @@ def serve(path, interface, methods):
         if not name.startswith("Notify") and name != "Close":
             xml += '<arg type="o" direction="out"/>'
         xml += "</method>"
-    bus.register_object(path, Gio.DBusNodeInfo.new_for_xml(xml + "</interface></node>").interfaces[0], on_call)
+    bus.register_object(
+        path, Gio.DBusNodeInfo.new_for_xml(xml + "</interface></node>").interfaces[0], on_call
+    )
 
 
 listener = socket.create_server("wayland-0", family=socket.AF_UNIX)
