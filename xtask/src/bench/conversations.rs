@@ -105,7 +105,8 @@ pub(super) fn resume(settings: &Settings) -> Result<Vec<Row>> {
         ensure!(sent.contains(&last_words(turns)), "the request lacks the last turn");
         let run = turn.finish()?;
         let is_whole = sent.len() > 20_000 * TURNS_TO_A_SUMMARY;
-        ensure!(is_whole && !stage.printed().contains("damaged"), "{}", stage.printed());
+        let printed = stage.printed();
+        ensure!(is_whole && !printed.contains("damaged"), "records were lost: {printed}");
         File::options().write(true).open(&log)?.set_len(bytes)?;
         Ok([app, run, timed(stage.program("wc").arg("-l").arg(&log))?.0])
     })?;

@@ -14,7 +14,8 @@ mod screenshot;
 mod stage;
 mod turn;
 
-use std::path::PathBuf;
+use std::env;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -55,7 +56,7 @@ pub(crate) struct Options {
     /// Take the median of this many runs. Short steps are repeated within each
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = count())]
     runs: usize,
-    /// Make the large inputs this many times larger. The temp folder needs 1.5 GB for each
+    /// Make the large inputs this many times larger. Each takes 1.5 GB in TMPDIR, or else /var/tmp
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = count())]
     scale: usize,
 }
@@ -83,6 +84,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if options.binary.is_none() && is_chosen("doors") {
         let example = "build --locked --release --target-dir target -p examples --example agent";
         shell::run(&mut cargo(example))?;
+    }
+    if env::var_os("TMPDIR").is_none() {
+        // `/tmp` may be in memory, and the sandbox makes a rule for each entry above a home.
+        tempfile::env::override_temp_dir(Path::new("/var/tmp")).ok();
     }
     let settings = Settings { binary, runs: options.runs, scale: options.scale };
 

@@ -12,7 +12,7 @@ use super::screen::Screen;
 use super::stage::{Running, Stage};
 
 /// Long enough for the turn's first checkpoint to have begun, which it does after a pause.
-const FIRST_THOUGHT: Duration = Duration::from_millis(200);
+const FIRST_THOUGHT: Duration = Duration::from_millis(60);
 
 pub(super) struct Turn<'a> {
     /// From the start of the process to its first request.
