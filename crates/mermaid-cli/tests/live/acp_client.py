@@ -52,7 +52,9 @@ class Editor:
             self.is_asked.set()
             await asyncio.Future()
         once = next(it.option_id for it in options if it.kind == "allow_once")
-        return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=once))
+        return schema.RequestPermissionResponse(
+            outcome=schema.AllowedOutcome(outcome="selected", option_id=once)
+        )
 
     def of(self, kind: str) -> list[Any]:
         return [it for it in self.updates if it.session_update == kind]
@@ -85,7 +87,9 @@ def validate(events: list[StreamEvent]) -> None:
 @asynccontextmanager
 async def connect(editor: Editor) -> AsyncIterator[Any]:
     events: list[StreamEvent] = []
-    started = acp.spawn_agent_process(editor, MERMAID, "acp", env=os.environ, observers=[events.append])
+    started = acp.spawn_agent_process(
+        editor, MERMAID, "acp", env=os.environ, observers=[events.append]
+    )
     async with started as (agent, process):
         assert (await agent.initialize(protocol_version=2)).protocol_version == 1
         yield agent
@@ -108,13 +112,21 @@ async def work() -> str:
         assert editor.text("agent_message_chunk") == "A red dot."
         assert editor.text("agent_thought_chunk") == "It is small."
         assert editor.of("usage_update")[-1].size == 200_000
-        assert "undo" in [it.name for it in editor.of("available_commands_update")[0].available_commands]
+        assert "undo" in [
+            it.name for it in editor.of("available_commands_update")[0].available_commands
+        ]
 
         await agent.set_session_mode(session_id=session, mode_id="ask")
         await agent.set_config_option(session_id=session, config_id="model", value="mock/m")
-        assert (await agent.prompt(session_id=session, prompt=saying("Go."))).stop_reason == "end_turn"
+        assert (
+            await agent.prompt(session_id=session, prompt=saying("Go."))
+        ).stop_reason == "end_turn"
         diff, printed, echoed = editor.results()
-        assert (diff.path, diff.old_text, diff.new_text) == (str(PROJECT / "a.txt"), "old\n", "new\n")
+        assert (diff.path, diff.old_text, diff.new_text) == (
+            str(PROJECT / "a.txt"),
+            "old\n",
+            "new\n",
+        )
         assert diff in (editor.questions[0].content or [])
         assert "early" in printed.content.text and 'echo {"text":"sea"}' in echoed.content.text
 
@@ -129,10 +141,14 @@ async def work() -> str:
 async def come_back(session: str) -> None:
     editor = Editor()
     async with connect(editor) as agent:
-        assert [it.session_id for it in (await agent.list_sessions(cwd=str(PROJECT))).sessions] == [session]
+        assert [it.session_id for it in (await agent.list_sessions(cwd=str(PROJECT))).sessions] == [
+            session
+        ]
         await agent.load_session(cwd=str(PROJECT), session_id=session, mcp_servers=SERVERS)
         assert editor.text("user_message_chunk") == "What is it? @b.txt @a.txtGo.More."
-        assert [it.content.data for it in editor.of("user_message_chunk") if it.content.type == "image"] == [PIXEL]
+        assert [
+            it.content.data for it in editor.of("user_message_chunk") if it.content.type == "image"
+        ] == [PIXEL]
         assert editor.results()[0].new_text == "new\n"
         await agent.prompt(session_id=session, prompt=saying("Hello?"))
         assert editor.text("agent_message_chunk") == "A red dot.Done.Still here."
