@@ -73,7 +73,7 @@ pub(super) fn turns(settings: &Settings) -> Result<Vec<Row>> {
             Ok([screen.press("\x1b[5~", |it| it != before)?])
         })
     };
-    let (.., [_, empty_key, empty_resize]) = open(0)?;
+    let (_stage, _screen, [_, empty_key, empty_resize]) = open(0)?;
     // An empty conversation has nothing to scroll.
     let (_stage, mut screen, [.., short_resize]) = open(100)?;
     let [short_scroll] = scroll(&mut screen)?;
