@@ -34,11 +34,12 @@ const OPENING_EVENTS: usize = 3;
 impl Fault {
     /// One for a conversation of this many replies and calls.
     pub(super) fn generate(dice: &mut Rng, replies: usize, calls: usize) -> Self {
-        let last = OPENING_EVENTS + 3 * (replies - 1) + 2 * calls;
+        // That is `turn_ended`, so some faults come while the program is shutting down.
+        let last = OPENING_EVENTS + 3 * replies + 2 * calls + 1;
         let mut moment = |first| {
             // As many under 0.1 ms as over 3 ms: some steps are very short.
             let delay = Duration::from_secs_f64(10e-6 * 3000f64.powf(dice.f64()));
-            Moment { events: dice.usize(first..last), delay }
+            Moment { events: dice.usize(first..=last), delay }
         };
         let (at, once_begun) = (moment(0), moment(OPENING_EVENTS));
         match dice.u8(..8) {
