@@ -7,7 +7,7 @@ use mermaid_core::{AnyTool, Provider, Toolbox};
 use mermaid_session::{Saved, Store};
 
 use crate::host::NoHost;
-use crate::{Conversation, Host, Permissions, Prompt, Report, Settings, Unfinished, runtime};
+use crate::{Conversation, Host, Permissions, Prompt, Recording, Report, Settings, Unfinished, runtime};
 
 /// A model with its tools and rules. Cloning is cheap, and any number of conversations can run on
 /// one agent at once.
@@ -25,6 +25,7 @@ impl Agent {
             permissions: Permissions::default(),
             store: None,
             scratch: None,
+            recording: None,
             host: Arc::new(NoHost),
         }
     }
@@ -55,6 +56,7 @@ pub struct AgentBuilder {
     pub(crate) permissions: Permissions,
     pub(crate) store: Option<Store>,
     pub(crate) scratch: Option<PathBuf>,
+    pub(crate) recording: Option<Recording>,
     pub(crate) host: Arc<dyn Host>,
 }
 
@@ -96,6 +98,11 @@ impl AgentBuilder {
     /// each stored conversation. Otherwise it goes to a temporary folder that ends with it.
     pub fn scratch(self, folder: impl Into<PathBuf>) -> Self {
         Self { scratch: Some(folder.into()), ..self }
+    }
+
+    /// Records each conversation there, for [`Replay`](crate::Replay).
+    pub fn record(self, recording: Recording) -> Self {
+        Self { recording: Some(recording), ..self }
     }
 
     /// Connects it to the program around it.

@@ -7,6 +7,7 @@ mod policy;
 mod profile;
 mod prompt;
 mod protocol;
+mod recording;
 pub mod reducer;
 mod report;
 mod runtime;
@@ -23,6 +24,7 @@ pub use protocol::{
     AgentId, Approval, ApprovalId, ContextUse, Decision, Event, EventKind, Op, Prompt, Reversal,
     Status,
 };
+pub use recording::{Difference, Recording, Replay, ReplayError, ReplayStep};
 pub use report::{CallReport, Report, Tokens, Unfinished};
 pub use secrets::Secret;
 pub use settings::Settings;

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use mermaid_agent::{Agent, Conversation, Mode, Op, Permissions, Profile, Rule, Settings};
+use mermaid_agent::{Agent, AgentBuilder, Conversation, Mode, Op, Permissions, Profile, Recording, Rule, Settings};
 use mermaid_core::{ModelId, ReasoningLevel};
 use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
 use mermaid_tools::Jobs;
@@ -38,6 +38,8 @@ pub struct Choices<'a> {
     pub no_execute: bool,
     /// Somebody will answer approvals. Otherwise the `[non_interactive]` settings apply.
     pub attended: bool,
+    /// Record the conversation there.
+    pub recording: Option<Recording>,
     /// Install and download whatever the model needs first, with this guide.
     pub set_up: Option<&'a dyn Guide>,
 }
@@ -208,6 +210,7 @@ impl App {
         let builder =
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
         let builder = builder.scratch(scratch::folder(&self.places));
+        let builder = choices.recording.into_iter().fold(builder, AgentBuilder::record);
         Ok(builder.store(self.store()).host(Machine::new(self.clone())).build())
     }
 }

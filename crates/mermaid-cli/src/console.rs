@@ -12,6 +12,7 @@ use serde::Serialize;
 /// Standard error: lines that stay, and below them one live line if it is a terminal.
 pub(crate) struct Console {
     is_terminal: bool,
+    write_line: fn(&str),
     live: Mutex<Live>,
 }
 
@@ -24,12 +25,17 @@ struct Live {
 
 impl Console {
     pub(crate) fn new() -> Self {
-        Self { is_terminal: io::stderr().is_terminal(), live: Mutex::default() }
+        Self { is_terminal: io::stderr().is_terminal(), write_line, live: Mutex::default() }
+    }
+
+    /// For when the narration is itself the output.
+    pub(crate) fn standard_output() -> Self {
+        Self { is_terminal: false, write_line: |text| drop(print(text)), live: Mutex::default() }
     }
 
     pub(crate) fn line(&self, text: &str) {
         self.clear();
-        write_line(text);
+        (self.write_line)(text);
     }
 
     pub(crate) fn warn(&self, message: &str) {
@@ -68,10 +74,11 @@ impl Console {
         } else if let Some((done, total)) = *bytes {
             let tenths = done.saturating_mul(10).checked_div(total);
             if std::mem::replace(&mut live.tenths_shown, tenths) != tenths {
-                write_line(&format!("{activity}: {} of {}", text::size(done), text::size(total)));
+                let (done, total) = (text::size(done), text::size(total));
+                (self.write_line)(&format!("{activity}: {done} of {total}"));
             }
         } else if is_new {
-            write_line(activity);
+            (self.write_line)(activity);
         }
     }
 

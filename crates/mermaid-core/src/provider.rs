@@ -54,7 +54,7 @@ impl Progress {
 }
 
 /// Everything that a model is given. It is cheap to clone: the history is shared.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Request {
     /// The system prompt.
     pub system: Arc<str>,

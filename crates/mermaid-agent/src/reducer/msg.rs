@@ -140,7 +140,8 @@ pub enum CallOutcome {
 }
 
 /// Something for the runtime to do.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Cmd {
     /// Show this to the frontend.
@@ -205,7 +206,8 @@ pub enum Cmd {
 }
 
 /// What a turn needs from [`Cmd::Prepare`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Wish {
     /// The name of the agent.
     pub agent: String,
@@ -243,7 +245,8 @@ pub enum Restore {
 }
 
 /// A call on its way through the gate.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Job {
     /// For the outcomes.
     pub ticket: Ticket,
@@ -260,11 +263,13 @@ pub struct Job {
     /// See [`ToolContext::unreadable`](mermaid_core::ToolContext::unreadable).
     pub unreadable: Vec<String>,
     /// What the conversation knows.
+    #[serde(skip)]
     pub ledger: Arc<Ledger>,
 }
 
 /// A call after repair: a tool that exists, and arguments of the types that it takes.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Invocation {
     /// The tool's exact name.
     pub tool: String,

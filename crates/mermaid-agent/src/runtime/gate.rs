@@ -42,7 +42,7 @@ impl Runtime {
         let is_held_off =
             matches!(job.confinement, Confinement::Sandbox { write_project: false, .. });
         let may_change = !intent.only_reads() && !is_held_off;
-        let (recording, changing) = (self.origin().filter(|_| may_change), self.changing.clone());
+        let (checkpointing, changing) = (self.origin().filter(|_| may_change), self.changing.clone());
         let delegate = self.worker(job.ticket.agent).kit.delegate.clone();
         let delegate = delegate.filter(|_| invocation.tool == delegate::NAME);
         self.start(job, async move |tool, mut context| {
@@ -54,9 +54,9 @@ impl Runtime {
             };
             let call = between_hooks(&*host, &*tool, &invocation, &intent, &context);
             let call = within_grace(&context.cancel, call);
-            let result = match recording {
-                Some((recorder, origin)) => {
-                    recorder.around(origin, &intent, &context.cancel, call).await
+            let result = match checkpointing {
+                Some((checkpointer, origin)) => {
+                    checkpointer.around(origin, &intent, &context.cancel, call).await
                 }
                 None => call.await,
             };
@@ -86,7 +86,7 @@ impl Runtime {
             news: self.news.clone(),
             secrets: self.secrets.clone(),
             scratch: self.scratch.clone(),
-            recorder: self.origin().map(|(recorder, origin)| (recorder, origin.conversation)),
+            checkpointer: self.origin().map(|(checkpointer, origin)| (checkpointer, origin.conversation)),
             unshown: Mutex::default(),
         });
         let folder = self.agent.0.toolbox.folder.clone();

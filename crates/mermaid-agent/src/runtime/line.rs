@@ -11,7 +11,7 @@ use mermaid_session::Scratch;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Signal;
-use super::recorder::Recorder;
+use super::checkpointer::Checkpointer;
 use crate::reducer::{CallOutcome, Input, Msg, Outcome, Ticket};
 use crate::secrets::Secrets;
 
@@ -25,7 +25,7 @@ pub(super) struct Line {
     pub(super) secrets: Arc<Secrets>,
     pub(super) scratch: Arc<Scratch>,
     /// With the id of the conversation.
-    pub(super) recorder: Option<(Recorder, String)>,
+    pub(super) checkpointer: Option<(Checkpointer, String)>,
     /// Output that may be the start of a secret.
     pub(super) unshown: Mutex<String>,
 }
@@ -61,8 +61,8 @@ impl Supervisor for Line {
     }
 
     async fn changes(&self) -> Option<Vec<Change>> {
-        let (recorder, conversation) = self.recorder.clone()?;
-        recorder.changes(conversation).await
+        let (checkpointer, conversation) = self.checkpointer.clone()?;
+        checkpointer.changes(conversation).await
     }
 }
 

@@ -4,12 +4,12 @@ mod delegate;
 mod gate;
 mod line;
 mod prepare;
-mod recorder;
+mod checkpointer;
 mod scope;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::future::poll_fn;
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -19,8 +19,9 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use self::prepare::Kit;
-use self::recorder::Recorder;
+use self::checkpointer::Checkpointer;
 use self::scope::{Scope, Signal};
+use crate::recording::Track;
 use crate::reducer::{Cmd, Input, Msg, Start, State, update};
 use crate::secrets::Secrets;
 use crate::{Agent, AgentId, Conversation, Decision, Event, EventKind, Op, Ops};
@@ -31,7 +32,7 @@ const BACKLOG: usize = 256;
 pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conversation {
     let kept = agent.0.scratch.as_ref().zip(log.as_ref()).map(|(all, log)| all.join(log.id()));
     let scratch = Arc::new(kept.map_or_else(Scratch::temporary, Scratch::at));
-    let state = State::new(Start {
+    let start = Start {
         session: log.as_ref().map(|log| log.id().into()),
         model: agent.0.provider.model().clone(),
         settings: agent.0.settings.clone(),
@@ -39,16 +40,18 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         project: agent.0.toolbox.project.clone(),
         scratch: scratch.folder().into(),
         entries,
-    });
+    };
     let (ops, op_inbox) = mpsc::unbounded_channel();
     let (listener, events) = mpsc::channel(BACKLOG);
     let (signals, signal_inbox) = mpsc::channel(BACKLOG);
     let (news, news_inbox) = mpsc::unbounded_channel();
     let project = Some(&agent.0.toolbox.project).filter(|project| project.has_root());
-    let checkpoints =
-        agent.0.store.as_ref().zip(project).map(|(store, project)| store.checkpoints(project));
+    let recording = agent.0.recording.as_ref().map(|it| it.path().to_owned());
+    let checkpoints = agent.0.store.as_ref().zip(project);
+    let checkpoints = checkpoints.map(|(store, it)| store.checkpoints(it).leaving_out(recording));
     let runtime = Runtime {
-        recorder: checkpoints.map(Recorder::new),
+        checkpointer: checkpoints.map(Checkpointer::new),
+        track: None,
         turn_began_at: 0,
         secrets: Arc::default(),
         scratch,
@@ -66,7 +69,7 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         inbox: VecDeque::new(),
         outbox: VecDeque::new(),
     };
-    let task = tokio::spawn(runtime.run(state, op_inbox, signal_inbox, news_inbox, listener));
+    let task = tokio::spawn(runtime.run(start, op_inbox, signal_inbox, news_inbox, listener));
     Conversation { ops: Ops(ops), events, task }
 }
 
@@ -75,7 +78,9 @@ struct Runtime {
     workers: BTreeMap<AgentId, Worker>,
     log: Option<Log>,
     log_is_failing: bool,
-    recorder: Option<Recorder>,
+    checkpointer: Option<Checkpointer>,
+    /// Set while the conversation is being recorded.
+    track: Option<Track>,
     /// How far the log had come when the turn began, which names the turn in checkpoints.
     turn_began_at: u64,
     secrets: Arc<Secrets>,
@@ -105,12 +110,17 @@ struct Worker {
 impl Runtime {
     async fn run(
         mut self,
-        mut state: State,
+        start: Start,
         mut ops: mpsc::UnboundedReceiver<Op>,
         mut signals: mpsc::Receiver<Signal>,
         mut news: mpsc::UnboundedReceiver<Msg>,
         listener: mpsc::Sender<Event>,
     ) {
+        if let Some(recording) = self.agent.0.recording.clone() {
+            self.secrets.learn(self.agent.0.host.secrets().await);
+            self.keep_track(recording.begin(start.clone(), &self.secrets));
+        }
+        let mut state = State::new(start);
         loop {
             // While the listener is behind, only ops get in. That bounds memory, and an interrupt still works.
             let listener_is_behind = !self.outbox.is_empty();
@@ -135,6 +145,9 @@ impl Runtime {
             self.inbox.push_back(msg);
             let mut last = None;
             while let Some(msg) = self.inbox.pop_front() {
+                if let Some(track) = self.track.take() {
+                    self.keep_track(track.add(msg.clone(), &self.secrets));
+                }
                 let cmds;
                 (state, cmds) = update(state, msg);
                 for cmd in cmds {
@@ -218,7 +231,7 @@ impl Runtime {
             Cmd::Warm(wish) => self.warm(wish),
             Cmd::Checkpoint => {
                 let cancel = self.worker(AgentId::MAIN).scope.token();
-                self.recorder.iter().for_each(|recorder| recorder.warm(cancel.clone()));
+                self.checkpointer.iter().for_each(|checkpointer| checkpointer.warm(cancel.clone()));
             }
             Cmd::Rewind(keep) => self.log.iter_mut().for_each(|log| log.rewind(keep)),
             Cmd::Restore(task) => self.restore(task).await,
@@ -259,6 +272,13 @@ impl Runtime {
     /// Tells the main agent what came of a command that was performed on the spot.
     fn report(&mut self, input: Input) {
         self.inbox.push_back(Msg { agent: AgentId::MAIN, input });
+    }
+
+    fn keep_track(&mut self, track: io::Result<Track>) {
+        match track {
+            Ok(track) => self.track = Some(track),
+            Err(error) => self.report(Input::Notice(format!("the recording has stopped: {error}"))),
+        }
     }
 
     async fn sync_log(&mut self) {

@@ -8,4 +8,6 @@ mod conversation;
 mod going_back;
 mod probe;
 mod puppet;
+mod recordings;
+mod schema;
 mod subagents;

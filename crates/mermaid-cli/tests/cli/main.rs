@@ -25,6 +25,7 @@ mod mcp;
 mod network;
 mod permissions;
 mod providers;
+mod replay;
 mod resume;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -69,6 +69,7 @@ pub struct Checkpoints {
     root: PathBuf,
     folder: PathBuf,
     limits: Limits,
+    left_out: Vec<PathBuf>,
     project: OnceLock<Project>,
     /// The last scan that this process read or wrote, under its checksum.
     latest: Mutex<Option<(blake3::Hash, Arc<Snapshot>)>>,
@@ -115,13 +116,18 @@ impl Default for Limits {
 impl Checkpoints {
     /// The checkpoints of `project`, kept in `folder`. Nothing is opened yet.
     pub fn new(project: PathBuf, folder: PathBuf) -> Self {
-        let (limits, latest, turns) = Default::default();
-        Self { root: project, folder, limits, project: OnceLock::new(), latest, turns }
+        let (limits, left_out, latest, turns) = Default::default();
+        Self { root: project, folder, limits, left_out, project: OnceLock::new(), latest, turns }
     }
 
     /// Replaces the default limits.
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Has scans pass over the files at these real paths, which the caller itself is writing.
+    pub fn leaving_out(self, files: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self { left_out: files.into_iter().collect(), ..self }
     }
 
     /// Copies the project ahead of need, and steps aside whenever another call wants the folder.

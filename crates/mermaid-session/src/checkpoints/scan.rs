@@ -173,7 +173,9 @@ impl Scan<'_> {
         if metadata.is_dir() {
             let state = State::Folder { mode: platform::mode(&metadata) };
             return entry(stamp, true, state).filter(|_| !self.project.hides(&file.path()));
-        } else if !metadata.is_file() && !metadata.is_symlink() {
+        }
+        let is_left_out = self.vault.owner.left_out.iter().any(|it| *it == file.path());
+        if is_left_out || !metadata.is_file() && !metadata.is_symlink() {
             return None;
         }
         let holds =

@@ -16,13 +16,13 @@ const HEAD_START: Duration = Duration::from_millis(20);
 
 /// One conversation's use of its project's checkpoints.
 #[derive(Clone)]
-pub(super) struct Recorder {
+pub(super) struct Checkpointer {
     checkpoints: Arc<Checkpoints>,
     /// Held from before a call until its changes are recorded. It keeps the latest failure.
     bracket: Arc<Mutex<Option<Error>>>,
 }
 
-impl Recorder {
+impl Checkpointer {
     pub(super) fn new(checkpoints: Checkpoints) -> Self {
         Self { checkpoints: checkpoints.into(), bracket: Arc::default() }
     }
@@ -86,10 +86,10 @@ fn reach(intent: &Intent) -> Reach {
 
 impl Runtime {
     /// Who is making a change now, if changes are recorded.
-    pub(super) fn origin(&self) -> Option<(Recorder, Origin)> {
-        let (recorder, log) = (self.recorder.clone()?, self.log.as_ref()?);
+    pub(super) fn origin(&self) -> Option<(Checkpointer, Origin)> {
+        let (checkpointer, log) = (self.checkpointer.clone()?, self.log.as_ref()?);
         Some((
-            recorder,
+            checkpointer,
             Origin {
                 conversation: log.id().into(),
                 turn: self.turn_began_at,
@@ -100,8 +100,8 @@ impl Runtime {
 
     /// Waits until the turn's changes are recorded, and tells the user if some could not be.
     pub(super) async fn settle_checkpoints(&mut self) {
-        let Some(recorder) = &self.recorder else { return };
-        if let Some(error) = recorder.settled().await.take() {
+        let Some(checkpointer) = &self.checkpointer else { return };
+        if let Some(error) = checkpointer.settled().await.take() {
             self.report(Input::Notice(format!(
                 "some of this turn's changes cannot be undone: {error}"
             )));
@@ -136,10 +136,10 @@ impl Runtime {
         &mut self,
         ask: impl FnOnce(&Checkpoints, &str) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, String> {
-        let (recorder, origin) = self
+        let (checkpointer, origin) = self
             .origin()
             .ok_or("this conversation keeps no checkpoints, since it is not stored")?;
-        let answer = spawn_blocking(move || ask(&recorder.checkpoints, &origin.conversation)).await;
+        let answer = spawn_blocking(move || ask(&checkpointer.checkpoints, &origin.conversation)).await;
         answer.map_err(|crash| crash.to_string())?.map_err(|error| error.to_string())
     }
 }
