@@ -7,7 +7,10 @@ use mermaid_core::{AnyTool, Provider, Toolbox};
 use mermaid_session::{Saved, Store};
 
 use crate::host::NoHost;
-use crate::{Conversation, Host, Permissions, Prompt, Recording, Report, Settings, Unfinished, runtime};
+use crate::{
+    Conversation, Host, Mode, Permissions, Prompt, Recording, Report, Rule, Settings, Unfinished,
+    runtime,
+};
 
 /// A model with its tools and rules. Cloning is cheap, and any number of conversations can run on
 /// one agent at once.
@@ -15,7 +18,7 @@ use crate::{Conversation, Host, Permissions, Prompt, Recording, Report, Settings
 pub struct Agent(pub(crate) Arc<AgentBuilder>);
 
 impl Agent {
-    /// Begins with a model that has no tools, stores nothing and is in [`Mode::Auto`](crate::Mode).
+    /// Begins with a model that has no tools, stores nothing and is in [`Mode::Auto`].
     pub fn builder(provider: Arc<dyn Provider>) -> AgentBuilder {
         AgentBuilder {
             provider,
@@ -69,8 +72,13 @@ impl AgentBuilder {
     }
 
     /// Adds one tool. It takes the place of an earlier one with the same name.
-    pub fn tool(mut self, tool: impl AnyTool) -> Self {
-        self.toolbox.tools.push(Arc::new(tool));
+    pub fn tool(self, tool: impl AnyTool) -> Self {
+        self.more_tools([Arc::new(tool) as _])
+    }
+
+    /// Adds tools that have no folder of their own, such as the desktop's or an MCP server's.
+    pub fn more_tools(mut self, tools: impl IntoIterator<Item = Arc<dyn AnyTool>>) -> Self {
+        self.toolbox.tools.extend(tools);
         self
     }
 
@@ -81,12 +89,37 @@ impl AgentBuilder {
 
     /// Sets limits and sampling.
     pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+        let attended = settings.attended || self.settings.attended;
+        Self { settings: Settings { attended, ..settings }, ..self }
     }
 
-    /// Sets what runs unasked.
+    /// Says that a frontend will answer approvals. Otherwise each is refused at once.
+    pub fn attended(mut self) -> Self {
+        self.settings.attended = true;
+        self
+    }
+
+    /// Sets all that runs unasked, in place of any mode and rules so far.
     pub fn permissions(self, permissions: Permissions) -> Self {
         Self { permissions, ..self }
+    }
+
+    /// Sets the permission mode.
+    pub fn mode(mut self, mode: Mode) -> Self {
+        self.permissions.mode = mode;
+        self
+    }
+
+    /// Lets this run unasked.
+    pub fn allow(mut self, rule: Rule) -> Self {
+        self.permissions.allow.push(rule);
+        self
+    }
+
+    /// Keeps this from running, in any mode.
+    pub fn deny(mut self, rule: Rule) -> Self {
+        self.permissions.deny.push(rule);
+        self
     }
 
     /// Saves conversations there.
@@ -111,7 +144,9 @@ impl AgentBuilder {
     }
 
     /// Finishes it. Nothing is opened or started yet.
-    pub fn build(self) -> Agent {
+    pub fn build(mut self) -> Agent {
+        let own_home = || dunce::canonicalize(std::env::home_dir()?).ok();
+        self.permissions.home = self.permissions.home.or_else(own_home);
         Agent(Arc::new(self))
     }
 }

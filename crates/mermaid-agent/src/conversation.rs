@@ -7,7 +7,7 @@ use futures_util::Stream;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::{Event, Op, Prompt, Report, Status, Unfinished};
+use crate::{Approval, Decision, Event, EventKind, Op, Prompt, Report, Status, Unfinished};
 
 /// A sender of [`Op`]s and a stream of [`Event`]s. Dropping it stops whatever is running.
 ///
@@ -34,13 +34,19 @@ impl Conversation {
         self.events.recv().await
     }
 
-    /// Runs one turn to its end, passing over its events. It answers no approvals, so do not use it
-    /// with [`Settings::attended`](crate::Settings::attended).
+    /// Runs one turn to its end. It passes over the events, and says no to any approval.
     pub async fn ask(&mut self, prompt: impl Into<Prompt>) -> Result<Report, Unfinished> {
-        self.send(Op::Prompt(prompt.into()));
+        self.send(Op::prompt(prompt));
         let mut report = Report::default();
-        while self.next_event().await.is_some_and(|event| !report.observe(&event)) {}
-        if report.status == Status::Done { Ok(report) } else { Err(Unfinished(report.into())) }
+        while let Some(event) = self.next_event().await.filter(|event| !report.observe(event)) {
+            if let EventKind::ApprovalNeeded(Approval { id, .. }) = event.kind {
+                self.send(Op::Decide { approval: id, decision: Decision::No { reason: None } });
+            }
+        }
+        match report.status {
+            Status::Done => Ok(report),
+            _ => Err(Unfinished { report: report.into() }),
+        }
     }
 
     /// Like dropping it, but waits until the log is closed and can be opened again.

@@ -17,7 +17,8 @@ mod settings;
 pub use agent::{Agent, AgentBuilder};
 pub use conversation::{Conversation, Ops};
 pub use host::{Briefing, Host, NamedFile, Occasion};
-pub use mermaid_session::{Restoration, Restored};
+pub use mermaid_core as core;
+pub use mermaid_session::{Restoration, Restored, Saved, Store};
 pub use policy::{Mode, Permissions, Rule};
 pub use profile::Profile;
 pub use protocol::{
@@ -25,6 +26,7 @@ pub use protocol::{
     Status,
 };
 pub use recording::{Difference, Recording, Replay, ReplayError, ReplayStep};
+pub use reducer::Invocation;
 pub use report::{CallReport, Report, Tokens, Unfinished};
 pub use secrets::Secret;
 pub use settings::Settings;

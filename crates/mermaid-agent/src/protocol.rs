@@ -1,7 +1,8 @@
 //! All that a frontend sees: the [`Op`]s that it sends and the [`Event`]s that it shows.
 
 use mermaid_core::{
-    Image, Intent, ModelId, ModelInfo, Progress, ReasoningLevel, Retry, ToolCall, ToolResult, Usage,
+    ErrorKind, Image, Intent, ModelId, ModelInfo, Progress, ReasoningLevel, Retry, ToolCall,
+    ToolResult, Usage,
 };
 use mermaid_session::Restored;
 use schemars::JsonSchema;
@@ -84,6 +85,13 @@ pub enum Op {
     },
 }
 
+impl Op {
+    /// An [`Op::Prompt`].
+    pub fn prompt(prompt: impl Into<Prompt>) -> Self {
+        Self::Prompt(prompt.into())
+    }
+}
+
 /// What the user says.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
@@ -110,6 +118,7 @@ impl<T: Into<String>> From<T> for Prompt {
 /// The user's answer to an approval.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Decision {
     /// Yes, this time.
     Once,
@@ -324,6 +333,9 @@ pub enum EventKind {
         status: Status,
         /// Why, unless it is done or was interrupted. No other event repeats it.
         error: Option<String>,
+        /// Set if it is the model that could not be used, for a program to act on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        error_kind: Option<ErrorKind>,
         /// Prompts that did not reach the conversation or were too long to stay in it, to give back to the user.
         unsent: Vec<Prompt>,
     },
@@ -372,7 +384,7 @@ pub enum Reversal {
     Rewind,
 }
 
-/// How a turn went.
+/// How a turn went. No other way will be added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {

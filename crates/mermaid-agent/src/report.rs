@@ -1,11 +1,14 @@
 //! A turn, summed up from its events.
 
-use mermaid_core::{Arguments, ModelId};
+use std::fmt;
+
+use mermaid_core::{Arguments, ErrorKind, ModelId, text};
 use serde::Serialize;
 
 use crate::{AgentId, Event, EventKind, Status};
 
-/// What one turn came to. As JSON, this is what `mermaid run -f json` prints.
+/// What one turn came to. It displays as its response, made safe for a terminal. As JSON, it is
+/// what `mermaid run -f json` prints.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
     /// The id of the conversation, if it is stored.
@@ -18,6 +21,9 @@ pub struct Report {
     pub response: String,
     /// Why, unless it is done or was interrupted.
     pub error: Option<String>,
+    /// Set if it is the model that could not be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_kind: Option<ErrorKind>,
     /// Every call that was asked for, run or not.
     pub tool_calls: Vec<CallReport>,
     /// The tokens of all its requests.
@@ -41,6 +47,7 @@ pub struct CallReport {
 
 /// The tokens in a [`Report`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Tokens {
     /// Sent, cached or not.
     pub input_tokens: u64,
@@ -51,9 +58,25 @@ pub struct Tokens {
 }
 
 /// A turn that did not end with [`Status::Done`].
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{}", .0.error.as_deref().unwrap_or("the turn was interrupted"))]
-pub struct Unfinished(pub Box<Report>);
+#[derive(Clone, PartialEq, thiserror::Error)]
+#[error("{}", text::printable(report.error.as_deref().unwrap_or("the turn was interrupted")))]
+pub struct Unfinished {
+    /// Why, and what it had done by then.
+    pub report: Box<Report>,
+}
+
+/// Short, since this is what a `main` that returns it prints.
+impl fmt::Debug for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.report.status)
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&text::printable(&self.response))
+    }
+}
 
 impl Report {
     /// The report of a turn that failed before it could start.
@@ -64,6 +87,7 @@ impl Report {
             status: Status::Failed,
             response: String::new(),
             error: Some(error.into()),
+            error_kind: None,
             tool_calls: Vec::new(),
             usage: Tokens::default(),
             cost_usd: None,
@@ -100,8 +124,8 @@ impl Report {
                     call.ok = result.ok;
                 }
             }
-            EventKind::TurnEnded { status, error, .. } => {
-                (self.status, self.error) = (*status, error.clone());
+            EventKind::TurnEnded { status, error, error_kind, .. } => {
+                (self.status, self.error, self.error_kind) = (*status, error.clone(), *error_kind);
                 return true;
             }
             _ => {}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use mermaid_agent::reducer::Invocation;
-use mermaid_core::{Access, AnyTool, Confinement, Intent, Part, Sandboxing, ToolContext};
+use mermaid_core::{Access, AnyTool, Confinement, Intent, ToolContext};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -38,14 +38,12 @@ impl Hooks {
         let input = save(arguments, &app.places.cache.join("hooks")).map_err(|error| {
             format!("Not run: the user's before_tool hook could not be given its input: {error}.")
         })?;
-        let paths = intent.access.iter().filter_map(|access| match access {
-            Access::Read(path) | Access::Write(path) | Access::Delete(path) => Some(path.as_path()),
-            _ => None,
-        });
-        let line = script(hook, paths, Some((tool, input.path())));
+        let line = script(hook, intent.paths(), Some((tool, input.path())));
         let mut context = context.clone();
         // Letting one command out of the sandbox does not let the hook out.
-        if context.confinement == Confinement::None && intent.access.iter().any(is_unconfined) {
+        if context.confinement == Confinement::None
+            && intent.access.iter().any(Access::runs_outside)
+        {
             context.confinement = Confinement::Sandbox { write_project: true, open_network: false };
         }
         let refusal =
@@ -90,7 +88,7 @@ impl Hooks {
         };
         context.folder.clone_from(&app.places.project);
         let intent = shell.inspect(&json!({"command": hook}), &context).map_err(|it| it.message)?;
-        if let Some(access) = intent.access.into_iter().find(is_unconfined) {
+        if let Some(access) = intent.access.into_iter().find(Access::runs_outside) {
             if !context.supervisor.permit(access).await {
                 return Err("There is no sandbox here, and the hook was not approved.".into());
             }
@@ -98,17 +96,13 @@ impl Hooks {
         }
         let timeout = app.config.hooks.timeout.map_or(DEFAULT_SECONDS, |it| it.get());
         let outcome = shell.call(&json!({"command": line, "timeout": timeout}), &context).await;
-        outcome.map(|output| Part::join_text(&output.parts).into()).map_err(|error| error.message)
+        outcome.map(|output| output.to_text().into()).map_err(|error| error.message)
     }
 }
 
 /// An empty setting turns off the hook of a lower layer.
 pub(crate) fn line(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().filter(|line| !line.trim().is_empty())
-}
-
-fn is_unconfined(access: &Access) -> bool {
-    matches!(access, Access::Command { sandbox, .. } if *sandbox != Sandboxing::Available)
 }
 
 /// Not in the temp folder, where a background command could change it before the hook reads it.

@@ -2,7 +2,9 @@
 
 use std::num::NonZeroU32;
 
-use mermaid_agent::{Agent, AgentBuilder, Conversation, Mode, Op, Permissions, Profile, Recording, Rule, Settings};
+use mermaid_agent::{
+    Agent, AgentBuilder, Conversation, Mode, Op, Permissions, Profile, Recording, Rule, Settings,
+};
 use mermaid_core::{ModelId, ReasoningLevel};
 use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
 use mermaid_tools::Jobs;

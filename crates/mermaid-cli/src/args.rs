@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -9,6 +9,8 @@ use mermaid_agent::{Mode, Rule};
 use mermaid_app::config::OutputFormat;
 use mermaid_app::{Choices, ModelChoice, Resume};
 use mermaid_core::ReasoningLevel;
+
+use crate::replay;
 
 pub(crate) const EXTRACT_PDF: &str = "extract-pdf";
 
@@ -71,6 +73,9 @@ pub(crate) enum Command {
     Undo(UndoArgs),
     /// Take back the last undo
     Redo(UndoArgs),
+    /// Feed a recording to the loop again, offline, and name the first step that differs
+    #[command(after_help = "Exit codes: 0 as recorded, 1 a step differs, 2 it cannot be read.")]
+    Replay(ReplayArgs),
     /// Serve an editor over the Agent Client Protocol, on standard input and output
     Acp(AgentArgs),
     /// Print the script with which a shell completes these commands
@@ -143,6 +148,21 @@ pub(crate) struct SessionArgs {
     /// Go on with this conversation
     #[arg(long, value_name = "ID", conflicts_with = "continue_latest")]
     resume: Option<String>,
+    /// Record every step in this file, for `mermaid replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct ReplayArgs {
+    /// From --record
+    pub(crate) file: PathBuf,
+    /// What to print: the transcript, or the events
+    #[arg(short, long, value_parser = ["text", "jsonl"], default_value = "text")]
+    pub(crate) format: String,
+    /// Write the same inputs to this file, with what the loop now does about them
+    #[arg(long, value_name = "FILE")]
+    pub(crate) record: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -231,21 +251,22 @@ impl Cli {
 }
 
 impl RunArgs {
-    pub(crate) fn choices<'a>(self) -> Choices<'a> {
-        Choices {
+    pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
+        Ok(Choices {
             check: self.check,
             max_steps: self.max_steps,
             max_cost_usd: self.max_cost,
             no_execute: self.no_execute,
-            ..self.session.choices()
-        }
+            ..self.session.choices(folder)?
+        })
     }
 }
 
 impl SessionArgs {
-    pub(crate) fn choices<'a>(self) -> Choices<'a> {
+    pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
+        let recording = replay::recording(folder, self.record.as_deref())?;
         let resume = self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest));
-        Choices { resume, ..self.agent.choices() }
+        Ok(Choices { resume, recording, ..self.agent.choices() })
     }
 }
 

@@ -1,12 +1,12 @@
 //! Writing to the terminal. Whatever passes through here stays text, and a closed stream is no panic.
 
-use std::borrow::Cow;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use mermaid_core::{Progress, text};
+use mermaid_core::Progress;
+use mermaid_core::text::{self, printable};
 use serde::Serialize;
 
 /// Standard error: lines that stay, and below them one live line if it is a terminal.
@@ -128,8 +128,11 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
 /// Writes one line of JSON to standard output.
 pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
     // JSON escapes the lower control characters by itself, but terminals obey the upper ones too.
-    let json = serde_json::to_string(value)?;
-    writeln!(io::stdout(), "{}", replace_controls(&json, |it| format!("\\u{:04x}", u32::from(it))))
+    let mut json = serde_json::to_string(value)?;
+    while let Some(control) = json.chars().find(|it| it.is_control()) {
+        json = json.replace(control, &format!("\\u{:04x}", u32::from(control)));
+    }
+    writeln!(io::stdout(), "{json}")
 }
 
 /// A reader that has seen enough, such as `head`, is no failure of ours.
@@ -137,22 +140,4 @@ pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
     printed.or_else(
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )
-}
-
-/// `text` with a visible stand-in for each character that a terminal would obey.
-fn printable(text: &str) -> Cow<'_, str> {
-    replace_controls(text, |control| {
-        if control == '\r' { String::new() } else { control.escape_default().to_string() }
-    })
-}
-
-fn replace_controls(text: &str, replacement: impl Fn(char) -> String) -> Cow<'_, str> {
-    let is_control = |it: char| it.is_control() && it != '\n' && it != '\t';
-    if !text.contains(is_control) {
-        return text.into();
-    }
-    let mut safe = String::with_capacity(text.len());
-    text.chars()
-        .for_each(|it| if is_control(it) { safe += &replacement(it) } else { safe.push(it) });
-    safe.into()
 }

@@ -10,6 +10,7 @@ mod input;
 mod mcp;
 mod progress;
 mod providers;
+mod replay;
 mod run;
 mod signals;
 
@@ -47,7 +48,7 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
     let folder = &cli.directory;
     let outcome = runtime.block_on(async {
         let Some(command) = cli.command else {
-            let (app, choices) = (commands::load_for_work(folder)?, cli.session.choices());
+            let (app, choices) = (commands::load_for_work(folder)?, cli.session.choices(folder)?);
             mermaid_tui::run(Start {
                 app,
                 choices,
@@ -68,6 +69,7 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
             Command::Add(args) => mcp::add(&App::load(folder)?, args, console).await,
             Command::Remove { name } => mcp::remove(&App::load(folder)?, &name),
             Command::Mcp(args) => mcp::show(&App::load(folder)?, args, console).await,
+            Command::Replay(args) => replay::replay(folder, args, console),
             Command::Acp(args) => acp::serve(folder, args).await,
             Command::Completions { shell } => commands::done(&args::completions(shell)),
             Command::ExtractPdf => commands::extract_pdf(),

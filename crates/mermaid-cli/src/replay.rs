@@ -56,7 +56,10 @@ pub(crate) fn recording(folder: &Path, file: Option<&Path>) -> Result<Option<Rec
 fn describe(step: &ReplayStep, number: usize) -> Option<String> {
     let difference = step.difference.as_ref()?;
     let msg = text::one_line(&serde_json::to_string(&step.msg.input).ok()?, 120);
-    Some(format!("step {number}, on line {}, differs at {difference}\n  after:    {msg}", step.line))
+    Some(format!(
+        "step {number}, on line {}, differs at {difference}\n  after:    {msg}",
+        step.line
+    ))
 }
 
 /// What `run` has no need to narrate.

@@ -61,7 +61,7 @@ async fn start(app: &App, args: RunArgs, console: &Console) -> Result<Opened> {
     prompt.images.extend(images);
     let guide = TerminalGuide { console, yes: true };
     let set_up = args.setup.then_some(&guide as _);
-    let opened = app.open(Choices { set_up, ..args.choices() }).await?;
+    let opened = app.open(Choices { set_up, ..args.choices(&app.places.folder)? }).await?;
     opened.warnings.iter().for_each(|warning| console.warn(warning));
     opened.conversation.send(Op::Prompt(prompt));
     Ok(opened)
@@ -121,6 +121,7 @@ fn print_unstarted(format: OutputFormat, report: &Report) {
     let kind = EventKind::TurnEnded {
         status: report.status,
         error: report.error.clone(),
+        error_kind: report.error_kind,
         unsent: Vec::new(),
     };
     // The exit code tells the same, should this fail too.

@@ -45,6 +45,13 @@ pub enum Access {
     Other,
 }
 
+impl Access {
+    /// Whether it is a command that no sandbox will hold in.
+    pub fn runs_outside(&self) -> bool {
+        matches!(self, Self::Command { sandbox, .. } if *sandbox != Sandboxing::Available)
+    }
+}
+
 /// Whether a command can run in a sandbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

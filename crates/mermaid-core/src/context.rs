@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::{Access, CancellationToken, Change, Confinement, Fact, Ledger};
+use crate::{Access, CancellationToken, Change, Confinement, Fact, Ledger, Output};
 
 /// The surroundings of one tool call. Tools keep no state of their own about a conversation.
 #[derive(Clone)]
@@ -32,7 +32,8 @@ pub struct ToolContext {
 }
 
 impl ToolContext {
-    /// A context for using a tool directly, outside any conversation and with no confinement.
+    /// A context for using a tool directly, in the folder at this real path, with no confinement.
+    /// [`Toolbox::context`](crate::Toolbox::context) gives a safer one.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: folder.into(),
@@ -44,6 +45,12 @@ impl ToolContext {
             ledger: Arc::default(),
             supervisor: Arc::new(Unattended),
         }
+    }
+
+    /// Takes in a call's facts, as the loop would, so that later calls know them.
+    pub fn learn(&mut self, output: &Output) {
+        let ledger = Arc::make_mut(&mut self.ledger);
+        output.facts.iter().cloned().for_each(|fact| ledger.record(fact));
     }
 }
 
@@ -60,9 +67,14 @@ pub trait Supervisor: Send + Sync {
     }
 
     /// Tells the model something with its next request, such as that a job has ended. The user
-    /// sees its first line. This works
-    /// after the call is over too, and never blocks.
+    /// sees its first line. This works after the call is over too, and never blocks.
     fn tell(&self, _news: String, _facts: Vec<Fact>) {}
+
+    /// Fires when the conversation is over, and whatever it left running should end. It is the
+    /// same token for all of its calls and its subagents', so it also tells conversations apart.
+    fn conversation(&self) -> Option<CancellationToken> {
+        None
+    }
 
     /// A new file that the model may read, for output that is too long to return.
     fn output_file(&self) -> Option<OutputFile> {

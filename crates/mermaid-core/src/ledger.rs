@@ -104,6 +104,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// What a subagent starts from: the URLs, and which job ids are taken.
+    pub fn inherited(&self) -> Self {
+        Self { urls: self.urls.clone(), last_job: self.last_job, ..Self::default() }
+    }
+
     /// Takes in one more fact.
     pub fn record(&mut self, fact: Fact) {
         match fact {

@@ -162,6 +162,13 @@ pub struct ToolCall {
     pub arguments: Arguments,
 }
 
+impl ToolCall {
+    /// A call that leaves its id to the loop.
+    pub fn new(name: impl Into<String>, arguments: Value) -> Self {
+        Self { id: String::new(), name: name.into(), arguments: arguments.into() }
+    }
+}
+
 /// The input of a tool call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -230,6 +237,11 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
+    /// The text of its parts.
+    pub fn to_text(&self) -> Cow<'_, str> {
+        Part::join_text(&self.parts)
+    }
+
     /// The result of a `call` that failed or did not run.
     pub fn failure(call: &ToolCall, reason: impl Into<String>) -> Self {
         let parts = vec![Part::Text(reason.into())];

@@ -74,6 +74,13 @@ pub struct Request {
     pub cache_key: Option<String>,
 }
 
+impl Request {
+    /// One message from the user, with no system prompt or tools.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self { messages: vec![Message::user(text).into()], ..Self::default() }
+    }
+}
+
 /// One piece of a reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -137,7 +144,7 @@ impl ProviderError {
 }
 
 /// The kinds of [`ProviderError`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {

@@ -36,6 +36,20 @@ pub fn one_line(text: &str, max: usize) -> String {
     line
 }
 
+/// `text` as it is safe to print: each character that a terminal would obey is spelt out, line
+/// feeds and tabs aside. Carriage returns are dropped.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_obeyed = |it: char| it.is_control() && it != '\n' && it != '\t';
+    if !text.contains(is_obeyed) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len());
+    for it in text.chars().filter(|&it| it != '\r') {
+        if is_obeyed(it) { safe.extend(it.escape_default()) } else { safe.push(it) }
+    }
+    safe.into()
+}
+
 /// A number of bytes for people to read, such as `1.8 GB`.
 pub fn size(bytes: u64) -> String {
     match bytes {

@@ -1,5 +1,6 @@
 //! What a model can do.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Fact, Intent, ModelInfo, Part, ToolContext, ToolSpec};
+use crate::{Confinement, Fact, Intent, ModelInfo, Part, ToolContext, ToolSpec};
 
 /// A tool whose arguments are a Rust type. The crate's front page has an example.
 #[async_trait]
@@ -94,6 +95,11 @@ impl Output {
         Self { parts: vec![Part::Text(text.into())], ..Self::default() }
     }
 
+    /// The text of its parts.
+    pub fn to_text(&self) -> Cow<'_, str> {
+        Part::join_text(&self.parts)
+    }
+
     /// Adds a fact.
     pub fn with_fact(mut self, fact: Fact) -> Self {
         self.facts.push(fact);
@@ -134,4 +140,17 @@ pub struct Toolbox {
     pub project: PathBuf,
     /// The tools, in the order that the model sees them.
     pub tools: Vec<Arc<dyn AnyTool>>,
+}
+
+impl Toolbox {
+    /// The tool that models call `name`.
+    pub fn get(&self, name: &str) -> Option<&Arc<dyn AnyTool>> {
+        self.tools.iter().rfind(|tool| tool.spec().name == name)
+    }
+
+    /// A context for calling its tools directly. Commands are sandboxed, and may write to the project.
+    pub fn context(&self) -> ToolContext {
+        let confinement = Confinement::Sandbox { write_project: true, open_network: false };
+        ToolContext { confinement, ..ToolContext::new(&self.folder) }
+    }
 }

@@ -21,6 +21,7 @@ pub(super) enum Peer {
 pub(super) struct Agent {
     /// Unset for Mermaid.
     peer: Option<Peer>,
+    is_unguided: bool,
     program: PathBuf,
     server: Server,
     model: String,
@@ -37,7 +38,13 @@ impl Agent {
             (None, Some(Peer::Pi)) => "pi".into(),
         };
         server.prepare(model, options.peer.is_none())?;
-        Ok(Self { peer: options.peer, program, server, model: model.into() })
+        Ok(Self {
+            peer: options.peer,
+            is_unguided: options.unguided,
+            program,
+            server,
+            model: model.into(),
+        })
     }
 
     /// Writes the agent's settings, and returns the command that gives it `prompt`.
@@ -62,14 +69,14 @@ impl Agent {
         let (provider, config) = match &self.server {
             Server::Ollama(url) => {
                 command.env("OLLAMA_HOST", url);
-                ("ollama", format!("[ollama]\nnum_ctx = {WINDOW}"))
+                ("ollama", format!("[ollama]\nnum_ctx = {WINDOW}\n[providers.ollama]"))
             }
             Server::OpenAi(url) => {
                 let url = toml::Value::from(url.as_str());
                 ("eval", format!("[providers.eval]\nbase_url = {url}\ncontext_window = {WINDOW}"))
             }
         };
-        folder.home.configure(&config);
+        folder.home.configure(&(config + if self.is_unguided { "\nguided = false" } else { "" }));
         command.args(["run", "-f", "jsonl", "--max-steps", &MAX_STEPS.to_string()]);
         command.args(["--model", &format!("{provider}/{}", self.model)]);
     }

@@ -50,6 +50,9 @@ pub(crate) struct Options {
     /// Measure this agent instead of Mermaid. Nothing confines the commands that it runs
     #[arg(long, value_enum)]
     peer: Option<Peer>,
+    /// Turn Mermaid's guide for small models off, to see what it gains
+    #[arg(long, conflicts_with = "peer")]
+    unguided: bool,
     /// Write a transcript of each tuning task here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,

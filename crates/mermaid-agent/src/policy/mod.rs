@@ -10,7 +10,7 @@ mod tests;
 
 use std::path::PathBuf;
 
-use mermaid_core::{Access, Confinement, Intent, Sandboxing, ToolSpec};
+use mermaid_core::{Access, Confinement, Intent, ToolSpec};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::commands::SHELL;
@@ -60,6 +60,7 @@ pub struct Permissions {
     /// Whether files outside the project may be read unasked.
     pub read_anywhere: bool,
     /// The real path of the user's home folder: `~` in rules, and too much to be a project.
+    /// An [`Agent`](crate::Agent) finds it if it is unset.
     pub home: Option<PathBuf>,
     /// Real paths that hold credentials, which no tool reads or changes unasked.
     pub private: Vec<PathBuf>,
@@ -158,9 +159,8 @@ impl Policy {
 
     /// How to hold in a call that has been allowed or approved.
     pub(crate) fn confinement(&self, limits: &[Mode], access: &[Access]) -> Confinement {
-        let runs_outside = |access: &Access| matches!(access, Access::Command { sandbox, .. } if *sandbox != Sandboxing::Available);
         let (Permissions { allow, deny, .. }, mode) = (&self.permissions, self.mode_within(limits));
-        if mode == Mode::Full || access.iter().any(runs_outside) {
+        if mode == Mode::Full || access.iter().any(Access::runs_outside) {
             return Confinement::None;
         }
         Confinement::Sandbox {

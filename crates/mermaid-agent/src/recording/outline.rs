@@ -57,15 +57,21 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub(super) fn find(place: String, recorded: Option<&Value>, now: Option<&Value>) -> Option<Self> {
+    pub(super) fn find(
+        place: String,
+        recorded: Option<&Value>,
+        now: Option<&Value>,
+    ) -> Option<Self> {
         match (recorded, now) {
             _ if recorded == now => None,
             (Some(Value::Array(old)), Some(Value::Array(new))) => (0..old.len().max(new.len()))
                 .find_map(|at| Self::find(format!("{place}[{at}]"), old.get(at), new.get(at))),
             // Objects with other keys are other kinds of thing, and are best seen whole.
-            (Some(Value::Object(old)), Some(Value::Object(new))) if old.keys().eq(new.keys()) => old
-                .keys()
-                .find_map(|key| Self::find(format!("{place}.{key}"), old.get(key), new.get(key))),
+            (Some(Value::Object(old)), Some(Value::Object(new))) if old.keys().eq(new.keys()) => {
+                old.keys().find_map(|key| {
+                    Self::find(format!("{place}.{key}"), old.get(key), new.get(key))
+                })
+            }
             _ => Some(Self { place, recorded: recorded.cloned(), now: now.cloned() }),
         }
     }

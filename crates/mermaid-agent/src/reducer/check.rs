@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mermaid_core::{Access, Note, Part, Sandboxing};
+use mermaid_core::{Access, Note, Part};
 use serde_json::json;
 
 use super::state::{Check, Ending, Next, Phase, Ready};
@@ -40,10 +40,7 @@ impl Step<'_> {
             // The user gave the command, so it needs no approval. The model wrote what it runs, so
             // it is held in like any other.
             (CallOutcome::Inspected(intent), Check::Inspecting) => {
-                let is_unconfined = |it: &Access| {
-                    matches!(it, Access::Command { sandbox: Sandboxing::Unavailable(_), .. })
-                };
-                if intent.access.iter().any(is_unconfined)
+                if intent.access.iter().any(Access::runs_outside)
                     && self.shared.policy.judge(SHELL, &intent) != Verdict::Allow
                 {
                     let error = format!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mermaid_core::{
     Access, Confinement, Fact, Intent, Ledger, ModelId, ModelInfo, Note, Part, Progress,
-    ProviderError, Request, StreamEvent,
+    ProviderError, Request, StreamEvent, ToolSpec,
 };
 use mermaid_session::{Entry, Epoch, Restored};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,12 @@ pub struct Msg {
     pub agent: AgentId,
     /// What it is.
     pub input: Input,
+}
+
+impl From<Op> for Msg {
+    fn from(op: Op) -> Self {
+        Self { agent: AgentId::MAIN, input: Input::Op(op) }
+    }
 }
 
 /// The kinds of [`Msg`].
@@ -81,6 +87,13 @@ pub struct Ticket {
     pub step: u32,
 }
 
+impl Ticket {
+    /// The message that brings back an outcome of the command that carried this ticket.
+    pub fn answer(self, outcome: Outcome) -> Msg {
+        Msg { agent: self.agent, input: Input::Outcome(self, outcome) }
+    }
+}
+
 /// What came of a [`Cmd`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -111,9 +124,20 @@ pub struct Prepared {
     pub notices: Vec<String>,
 }
 
+impl Prepared {
+    /// What `wish` asks for, with this system prompt, these tools and no notes.
+    pub fn new(wish: Wish, info: ModelInfo, system: &str, tools: Vec<ToolSpec>) -> Self {
+        let (Wish { agent, model, .. }, (standing, notes, notices)) = (wish, Default::default());
+        let profile = Profile { name: agent.clone(), ..Profile::default() };
+        let epoch = Epoch { model, agent, system: system.into(), standing, tools: tools.into() };
+        Self { info, profile, epoch, notes, notices }
+    }
+}
+
 /// News of one tool call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum CallOutcome {
     /// [`Cmd::Inspect`] found what it would do.
     Inspected(Intent),
@@ -139,10 +163,17 @@ pub enum CallOutcome {
     },
 }
 
-/// Something for the runtime to do.
+impl CallOutcome {
+    /// A call that is over, with this text for the model and no facts.
+    pub fn finished(ok: bool, text: impl Into<String>) -> Self {
+        Self::Finished { ok, parts: vec![Part::Text(text.into())], facts: Vec::new(), diff: None }
+    }
+}
+
+/// Something for the runtime to do. A new kind breaks a driver's `match` on purpose, since a turn
+/// would wait for ever for a command that was passed over.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Cmd {
     /// Show this to the frontend.
     Emit(Event),
@@ -265,6 +296,13 @@ pub struct Job {
     /// What the conversation knows.
     #[serde(skip)]
     pub ledger: Arc<Ledger>,
+}
+
+impl Job {
+    /// The message that brings back news of this call.
+    pub fn answer(&self, outcome: CallOutcome) -> Msg {
+        self.ticket.answer(Outcome::Call(self.index, outcome))
+    }
 }
 
 /// A call after repair: a tool that exists, and arguments of the types that it takes.

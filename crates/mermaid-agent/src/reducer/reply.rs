@@ -155,7 +155,7 @@ impl Step<'_> {
             self.cut_back(place);
             self.turn.queue.splice(..0, prompts);
         }
-        Next::stop(Status::Failed, error.message)
+        error.into()
     }
 
     /// What the user has read stays in the conversation, so that they can refer to it.

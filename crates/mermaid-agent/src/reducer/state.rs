@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use mermaid_core::{Fact, ModelId, ModelInfo, Note, Price, Reply};
+use mermaid_core::{ErrorKind, Fact, ModelId, ModelInfo, Note, Price, ProviderError, Reply};
 use mermaid_session::{Entry, Epoch};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +41,17 @@ pub struct Start {
     pub scratch: PathBuf,
     /// What has happened so far. Empty for a new conversation.
     pub entries: Vec<Entry>,
+}
+
+impl Start {
+    /// A new conversation with default settings, about the project at this real path. Its scratch
+    /// folder is `.scratch` there.
+    pub fn new(model: ModelId, project: impl Into<PathBuf>) -> Self {
+        let (project, (session, settings, permissions, entries)) =
+            (project.into(), Default::default());
+        let scratch = project.join(".scratch");
+        Self { session, model, settings, permissions, project, scratch, entries }
+    }
 }
 
 impl State {
@@ -301,13 +312,20 @@ impl From<Ending> for Next {
 pub(super) struct Ending {
     pub(super) status: Status,
     pub(super) error: Option<String>,
+    pub(super) error_kind: Option<ErrorKind>,
 }
 
 impl Ending {
-    pub(super) const DONE: Self = Self { status: Status::Done, error: None };
-    pub(super) const INTERRUPTED: Self = Self { status: Status::Interrupted, error: None };
+    pub(super) const DONE: Self = Self { status: Status::Done, error: None, error_kind: None };
+    pub(super) const INTERRUPTED: Self = Self { status: Status::Interrupted, ..Self::DONE };
 
     pub(super) fn because(status: Status, error: impl Into<String>) -> Self {
-        Self { status, error: Some(error.into()) }
+        Self { status, error: Some(error.into()), error_kind: None }
+    }
+}
+
+impl From<ProviderError> for Next {
+    fn from(ProviderError { kind, message }: ProviderError) -> Self {
+        Ending { error_kind: Some(kind), ..Ending::because(Status::Failed, message) }.into()
     }
 }

@@ -8,7 +8,7 @@ use mermaid_session::Entry;
 use super::state::{Ending, Lasting, Member, Next, Phase, Shared, Turn};
 use super::subagents::Answer;
 use super::{Cmd, Input, Outcome, topic};
-use crate::{AgentId, Event, EventKind, Status};
+use crate::{AgentId, Event, EventKind};
 
 /// What is still to be seen to within one call of [`update`](super::update).
 pub(super) enum Post {
@@ -108,9 +108,7 @@ impl Step<'_> {
                 Phase::Preparing.into()
             }
             (Outcome::Prepared(Ok(prepared)), Phase::Preparing) => self.on_prepared(*prepared),
-            (Outcome::Prepared(Err(error)), Phase::Preparing) => {
-                Next::stop(Status::Failed, error.message)
-            }
+            (Outcome::Prepared(Err(error)), Phase::Preparing) => error.into(),
             (Outcome::Stream(Ok(event)), Phase::Streaming(draft)) => self.on_stream(draft, event),
             (Outcome::Stream(Err(error)), Phase::Streaming(draft)) => self.on_failure(draft, error),
             (Outcome::Stream(piece), Phase::Compacting(work)) => self.on_summary(work, piece),
@@ -129,9 +127,10 @@ impl Step<'_> {
         match self.lasting.caller.take() {
             Some(caller) => self.answer(caller, ending),
             None => {
-                let (Ending { status, error }, unsent) = (ending, self.turn.take_prompts());
+                let (Ending { status, error, error_kind }, unsent) =
+                    (ending, self.turn.take_prompts());
                 self.lasting.news.named.clear();
-                self.emit(EventKind::TurnEnded { status, error, unsent });
+                self.emit(EventKind::TurnEnded { status, error, error_kind, unsent });
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Subagents: the same loop with a fresh conversation, begun by a call and ending in its result.
 
-use std::sync::Arc;
-
 use mermaid_core::{Fact, Message, Part, ToolResult, Usage};
 use mermaid_session::{Entry, Shown};
 
@@ -49,11 +47,7 @@ impl Step<'_> {
         let agent = *subagent.insert(AgentId(self.shared.subagents_started));
 
         let mut history = History::default();
-        let (known, ledger) = (&self.lasting.history.ledger, Arc::make_mut(&mut history.ledger));
-        known.urls().for_each(|(url, source)| ledger.record(Fact::Url(url.into(), source)));
-        // Its jobs must not take ids that the conversation has used.
-        ledger.record(Fact::JobStarted(known.last_job(), String::new()));
-        ledger.record(Fact::JobEnded(known.last_job()));
+        history.ledger = self.lasting.history.ledger.inherited().into();
         let caller = Some(Caller { index, profile: self.lasting.profile.clone() });
         let model = batch.ready.epoch.model.clone();
         let lasting = Lasting { caller, ..Lasting::new(name.clone(), model, history) };
@@ -83,7 +77,7 @@ impl Step<'_> {
     }
 
     /// Hands the main agent what this subagent came to, and gives up its seat.
-    pub(super) fn answer(&mut self, caller: Caller, Ending { status, error }: Ending) {
+    pub(super) fn answer(&mut self, caller: Caller, Ending { status, error, .. }: Ending) {
         let history = &self.lasting.history;
         let facts = history.entries.iter().flat_map(|entry| match entry {
             Entry::Message { facts, .. } => facts.as_slice(),

@@ -139,7 +139,8 @@ impl Runtime {
         let (checkpointer, origin) = self
             .origin()
             .ok_or("this conversation keeps no checkpoints, since it is not stored")?;
-        let answer = spawn_blocking(move || ask(&checkpointer.checkpoints, &origin.conversation)).await;
+        let answer =
+            spawn_blocking(move || ask(&checkpointer.checkpoints, &origin.conversation)).await;
         answer.map_err(|crash| crash.to_string())?.map_err(|error| error.to_string())
     }
 }

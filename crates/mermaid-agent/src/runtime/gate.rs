@@ -42,7 +42,8 @@ impl Runtime {
         let is_held_off =
             matches!(job.confinement, Confinement::Sandbox { write_project: false, .. });
         let may_change = !intent.only_reads() && !is_held_off;
-        let (checkpointing, changing) = (self.origin().filter(|_| may_change), self.changing.clone());
+        let (checkpointing, changing) =
+            (self.origin().filter(|_| may_change), self.changing.clone());
         let delegate = self.worker(job.ticket.agent).kit.delegate.clone();
         let delegate = delegate.filter(|_| invocation.tool == delegate::NAME);
         self.start(job, async move |tool, mut context| {
@@ -82,11 +83,14 @@ impl Runtime {
             ticket,
             index,
             call_id,
+            conversation: self.life.clone(),
             signals: self.signals.clone(),
             news: self.news.clone(),
             secrets: self.secrets.clone(),
             scratch: self.scratch.clone(),
-            checkpointer: self.origin().map(|(checkpointer, origin)| (checkpointer, origin.conversation)),
+            checkpointer: self
+                .origin()
+                .map(|(checkpointer, origin)| (checkpointer, origin.conversation)),
             unshown: Mutex::default(),
         });
         let folder = self.agent.0.toolbox.folder.clone();
@@ -107,7 +111,10 @@ impl Runtime {
         let task = async move {
             signal(match work {
                 Some(work) => work.await,
-                None => failed(format!("This agent has no {} tool.", invocation.tool)),
+                None => CallOutcome::finished(
+                    false,
+                    format!("This agent has no {} tool.", invocation.tool),
+                ),
             })
         };
         worker.scope.spawn(task, signal(crashed()));
@@ -162,16 +169,7 @@ fn screen(intent: Intent, arguments: &Value, secrets: &Secrets) -> Result<Intent
 }
 
 fn crashed() -> CallOutcome {
-    failed("The tool crashed.".into())
-}
-
-fn failed(reason: String) -> CallOutcome {
-    CallOutcome::Finished {
-        ok: false,
-        parts: vec![Part::Text(reason)],
-        facts: Vec::new(),
-        diff: None,
-    }
+    CallOutcome::finished(false, "The tool crashed.")
 }
 
 /// Masks and bounds a result, and makes sure that it is not empty, which some servers reject.

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use mermaid_core::{Access, Change, Fact, OutputFile, Supervisor};
+use mermaid_core::{Access, CancellationToken, Change, Fact, OutputFile, Supervisor};
 use mermaid_session::Scratch;
 use tokio::sync::{mpsc, oneshot};
 
@@ -19,6 +19,7 @@ pub(super) struct Line {
     pub(super) ticket: Ticket,
     pub(super) index: usize,
     pub(super) call_id: String,
+    pub(super) conversation: CancellationToken,
     pub(super) signals: mpsc::Sender<Signal>,
     /// For what must not be lost when the loop is behind.
     pub(super) news: mpsc::UnboundedSender<Msg>,
@@ -52,6 +53,10 @@ impl Supervisor for Line {
         let input = Input::News { text: self.secrets.mask(news), facts };
         // The conversation may be over.
         self.news.send(Msg { agent: self.ticket.agent, input }).ok();
+    }
+
+    fn conversation(&self) -> Option<CancellationToken> {
+        Some(self.conversation.clone())
     }
 
     fn output_file(&self) -> Option<OutputFile> {

@@ -1,10 +1,10 @@
 //! Performs the reducer's commands. It decides nothing: every outcome goes back in as a message.
 
+mod checkpointer;
 mod delegate;
 mod gate;
 mod line;
 mod prepare;
-mod checkpointer;
 mod scope;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -18,8 +18,8 @@ use mermaid_session::{Entry, Log, Scratch};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use self::prepare::Kit;
 use self::checkpointer::Checkpointer;
+use self::prepare::Kit;
 use self::scope::{Scope, Signal};
 use crate::recording::Track;
 use crate::reducer::{Cmd, Input, Msg, Start, State, update};
@@ -59,6 +59,7 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         workers: BTreeMap::new(),
         background: JoinSet::new(),
         first_turn: CancellationToken::new(),
+        life: CancellationToken::new(),
         agent,
         log,
         log_is_failing: false,
@@ -91,6 +92,8 @@ struct Runtime {
     background: JoinSet<()>,
     /// Fires when the first turn begins.
     first_turn: CancellationToken,
+    /// Fires when the conversation is over.
+    life: CancellationToken,
     signals: mpsc::Sender<Signal>,
     news: mpsc::UnboundedSender<Msg>,
     permits: HashMap<u64, oneshot::Sender<bool>>,
@@ -116,6 +119,7 @@ impl Runtime {
         mut news: mpsc::UnboundedReceiver<Msg>,
         listener: mpsc::Sender<Event>,
     ) {
+        let _life = self.life.clone().drop_guard();
         if let Some(recording) = self.agent.0.recording.clone() {
             self.secrets.learn(self.agent.0.host.secrets().await);
             self.keep_track(recording.begin(start.clone(), &self.secrets));
@@ -167,7 +171,7 @@ impl Runtime {
 
     /// A prompt may hold a secret too, as when a diff or a log is piped in.
     async fn admit(&mut self, mut op: Op) -> Msg {
-        let (agent, host) = (AgentId::MAIN, self.agent.0.host.clone());
+        let host = self.agent.0.host.clone();
         let mut named = match &op {
             Op::Prompt(prompt) => host.named_files(prompt).await,
             _ => Vec::new(),
@@ -179,7 +183,7 @@ impl Runtime {
             | Op::Decide { decision: Decision::No { reason: Some(text) }, .. } => vec![text],
             // These may be the first to open an epoch.
             Op::Compact { .. } | Op::Context => Vec::new(),
-            _ => return Msg { agent, input: Input::Op(op) },
+            _ => return op.into(),
         };
         texts.extend(named.iter_mut().flat_map(|file| &mut file.parts).filter_map(
             |part| match part {
@@ -192,7 +196,7 @@ impl Runtime {
         if !named.is_empty() {
             self.report(Input::Named(named));
         }
-        Msg { agent, input: Input::Op(op) }
+        op.into()
     }
 
     /// Keeps the handles that a signal carries, and leaves the data for the reducer.

@@ -84,7 +84,7 @@ impl Runtime {
                 news.send(Msg { agent, input: Input::Note { note, turn } }).ok();
             });
         }
-        Msg { agent, input: Input::Outcome(ticket, Outcome::Prepared(Ok(prepared))) }
+        ticket.answer(Outcome::Prepared(Ok(prepared)))
     }
 
     /// Has a local server load the model and read the fixed prompt. Whatever goes wrong will go

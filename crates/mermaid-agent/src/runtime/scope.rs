@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 
 use super::prepare::Gathered;
 use crate::AgentId;
-use crate::reducer::{Input, Msg, Outcome, Ticket};
+use crate::reducer::{Msg, Outcome, Ticket};
 
 /// A task's word to the runtime: a message, or something with a handle that the reducer must not see.
 pub(super) enum Signal {
@@ -26,7 +26,7 @@ pub(super) type SlowNote = BoxFuture<'static, Option<Note>>;
 
 impl Ticket {
     pub(super) fn signal(self, outcome: Outcome) -> Signal {
-        Signal::Msg(Msg { agent: self.agent, input: Input::Outcome(self, outcome) })
+        Signal::Msg(self.answer(outcome))
     }
 }
 

@@ -355,7 +355,7 @@ impl World {
                     "a result was shown before it was logged"
                 );
             }
-            EventKind::TurnEnded { status, error, unsent } => {
+            EventKind::TurnEnded { status, error, unsent, .. } => {
                 unsent.iter().for_each(|prompt| settle(&prompt.text));
                 assert!(std::mem::take(&mut self.in_turn) && self.prompts_owed.is_empty());
                 assert!(self.open_calls.is_empty(), "a call got no result");

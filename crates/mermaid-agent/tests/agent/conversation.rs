@@ -151,7 +151,7 @@ async fn a_running_call_can_ask_for_a_host() {
 #[tokio::test]
 async fn with_nobody_there_an_approval_is_refused_at_once() {
     let provider = ScriptedProvider::new([calls(&["risk", "dial"]), Answer::text("could not")]);
-    let report = agent(&provider).build().run("go").await.unwrap_err().0;
+    let report = agent(&provider).build().run("go").await.unwrap_err().report;
     assert_eq!((report.status, report.tool_calls[0].ok), (Status::Blocked, false));
     assert_eq!(sent(&provider)[3], "false");
 }

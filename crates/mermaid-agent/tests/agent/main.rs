@@ -5,6 +5,7 @@ mod any_order;
 mod briefing;
 mod compaction;
 mod conversation;
+mod embedded;
 mod going_back;
 mod probe;
 mod puppet;

@@ -88,7 +88,8 @@ async fn subagents_share_the_step_limit() {
     let model = team(hosted(), &[":one", ":two", ":three"], |_| Some(Ok(calls(&["run"]))));
     let (_project, agent) = in_project(&model);
     let settings = Settings { max_steps: Some(3), ..Settings::default() };
-    let report = agent.tool(Probe::new()).settings(settings).build().run("go").await.unwrap_err().0;
+    let report =
+        agent.tool(Probe::new()).settings(settings).build().run("go").await.unwrap_err().report;
     assert_eq!((report.status, model.requests().len()), (Status::Limit, 3));
 }
 
@@ -118,7 +119,7 @@ async fn a_subagent_has_no_more_rights_than_its_parent() {
         let (project, agent) = in_project(&team(hosted(), &[task], write));
         let settings = Settings { agent: Some(parent.into()), ..Settings::default() };
         let report = agent.permissions(permissions).settings(settings).build().run("go").await;
-        let report = report.unwrap_or_else(|unfinished| *unfinished.0);
+        let report = report.unwrap_or_else(|unfinished| *unfinished.report);
         assert!(report.response.starts_with("Not run") && !project.path().join("a.txt").exists());
         assert_eq!(report.status, status);
     }
@@ -188,7 +189,7 @@ async fn switching_agent_changes_instructions_and_rights_from_the_next_turn() {
     assert_eq!(error, "there is no agent `nobody`: use one of build, plan, review, explore");
 
     conversation.send(Op::SetAgent { name: "plan".into() });
-    assert_eq!(conversation.ask("write").await.unwrap_err().0.status, Status::Blocked);
+    assert_eq!(conversation.ask("write").await.unwrap_err().report.status, Status::Blocked);
     assert!(
         model.requests()[0].system.contains("give a plan")
             && !project.path().join("a.txt").exists()

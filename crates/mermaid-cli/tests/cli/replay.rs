@@ -57,7 +57,7 @@ fn the_first_step_that_differs_is_named_and_a_new_recording_accepts_it() {
 #[test]
 fn no_secret_is_in_a_recording_and_it_replays_all_the_same() {
     let (key, token) = ("sk-made-up-key-123", "tok_made_up_456");
-    let (home, server) = scripted([command("cat .env"), Answer::text(format!("It is {token}."))]);
+    let (home, server) = scripted([command(&format!("grep {token} .env")), Answer::text("Yes.")]);
     home.use_server(&server, "api_key_env = \"MOCK_KEY\"");
     home.write(".env", format!("SITE_TOKEN={token}\n"));
     let check = format!("test {key} = {key}");

@@ -12,8 +12,6 @@ use tokio::process::Command;
 use super::{Request, View, fitting, in_background, inert, read_small, series};
 use crate::commands::find_git;
 
-/// Lets the first request get out before git competes with it.
-const HEAD_START: Duration = Duration::from_millis(20);
 const DEADLINE: Duration = Duration::from_secs(10);
 /// What git needs to find the user's own settings.
 const KEPT_VARIABLES: [&str; 6] = [
@@ -39,7 +37,6 @@ pub(super) fn branch(project: &Path) -> Option<String> {
 
 /// The branch, and what is not committed.
 pub(super) async fn status(request: Request) -> Option<Note> {
-    tokio::time::sleep(HEAD_START).await;
     let output = porcelain(&request.project).await?;
     in_background(move |_| describe_status(&View::new(request)?, &output)).await
 }
@@ -55,7 +52,6 @@ async fn porcelain(project: &Path) -> Option<String> {
 
 /// The subjects of the latest commits.
 pub(super) async fn commits(request: Request) -> Option<Note> {
-    tokio::time::sleep(HEAD_START).await;
     let mut log = git(&request.project)?;
     log.args(["log", "-5", "--no-show-signature", "--format=%s"]);
     let output = output(log).await?;

@@ -12,15 +12,20 @@ mod survey;
 use std::fs;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use globset::GlobSet;
 use mermaid_core::text::one_line;
 use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};
 pub use named::{NamedFile, named_files};
 use survey::Survey;
+use tokio::sync::Mutex;
 
 use crate::walk::unreadable;
 
+/// Lets the first request get out before git competes with it.
+const HEAD_START: Duration = Duration::from_millis(20);
 const MAX_BYTES: usize = 4096;
 const MAX_READ_BYTES: u64 = 256 * 1024;
 
@@ -75,7 +80,19 @@ pub fn late_notes(request: Request) -> Vec<SlowNote> {
     if request.has_small_window() || !request.project.join(".git").exists() {
         return Vec::new();
     }
-    vec![Box::pin(git::status(request.clone())), Box::pin(git::commits(request))]
+    // One at a time, since each `git` takes more memory than all of Mermaid's own data.
+    let turn = Arc::new(Mutex::new(()));
+    let notes: [SlowNote; 2] =
+        [Box::pin(git::status(request.clone())), Box::pin(git::commits(request))];
+    let in_turn = |note: SlowNote| -> SlowNote {
+        let turn = turn.clone();
+        Box::pin(async move {
+            tokio::time::sleep(HEAD_START).await;
+            let _turn = turn.lock().await;
+            note.await
+        })
+    };
+    notes.map(in_turn).into()
 }
 
 impl Request {

@@ -42,10 +42,13 @@ impl Tool for Look {
     ) -> Result<Output, ToolError> {
         // A conversation that is loaded later may know another job by the same id.
         let known = context.ledger.running_jobs().get(&id);
-        let is_meant = |job: &Job| known.is_none_or(|it| *it == job.info.borrow().command);
+        let is_meant = |job: &Job| {
+            job.conversation == context.supervisor.conversation()
+                && known.is_none_or(|it| *it == job.info.borrow().command)
+        };
         let job = self.0.get(id).filter(|it| is_meant(it)).ok_or_else(|| missing(id, context))?;
         if stop == Some(true) {
-            // Another conversation's job is still running as far as that one knows.
+            // Another agent's job is still running as far as that one knows.
             let may_act =
                 !matches!(context.confinement, Confinement::Sandbox { write_project: false, .. });
             if known.is_none() && !may_act {

@@ -15,7 +15,8 @@ use super::{Runner, Url};
 use crate::sandbox::Cell;
 use crate::shell::{Capture, Ending, Running, cut_off, lock};
 
-/// The background commands of one toolbox. They end with the toolbox, whoever holds a clone.
+/// The background commands of one toolbox. Each ends with its conversation or with the toolbox,
+/// whoever holds a clone.
 #[derive(Clone, Default)]
 pub struct Jobs(Arc<Mutex<BTreeMap<u32, Arc<Job>>>>);
 
@@ -55,6 +56,8 @@ pub(super) struct Job {
     pub(super) unread: Mutex<Capture>,
     /// What the sandbox had to say at the end.
     pub(super) remarks: OnceLock<Vec<String>>,
+    /// The one that started it, which alone may see it.
+    pub(super) conversation: Option<CancellationToken>,
     stop: CancellationToken,
     /// Whether its conversation must be told of the end.
     is_news: AtomicBool,
@@ -93,13 +96,22 @@ impl Jobs {
             info: watch::Sender::new(info.clone()),
             unread: Mutex::new(capture),
             remarks: OnceLock::new(),
+            conversation: context.supervisor.conversation(),
             stop: runner.closing.child_token(),
             is_news: AtomicBool::new(true),
         });
         table.insert(id, job.clone());
         let (closing, supervisor) = (runner.closing.clone(), context.supervisor.clone());
         tokio::spawn(async move {
-            let how = job.follow(running, cell, url, limit).await;
+            let stop_with_conversation = async {
+                job.conversation.as_ref()?.cancelled().await;
+                job.stop.cancel();
+                std::future::pending::<Option<String>>().await
+            };
+            let how = tokio::select! {
+                how = job.follow(running, cell, url, limit) => how,
+                Some(how) = stop_with_conversation => how,
+            };
             if job.is_news.load(Ordering::Relaxed) && !closing.is_cancelled() {
                 job.announce(&how, &*supervisor);
             }

@@ -117,7 +117,7 @@ impl Ui {
     pub(super) fn on_lost(&mut self) {
         let error = Some("the agent stopped unexpectedly: send a prompt to go on".into());
         let (status, unsent) = (mermaid_agent::Status::Failed, mem::take(&mut self.queue));
-        let kind = EventKind::TurnEnded { status, error, unsent };
+        let kind = EventKind::TurnEnded { status, error, error_kind: None, unsent };
         self.on_event(Event { agent: AgentId::MAIN, kind });
         self.link = Link::Closed;
     }

@@ -69,7 +69,12 @@ fn a_retry_voids_the_reply_and_an_error_shows_once() {
     rig.send(EventKind::Retrying(Retry { reason: "busy".into(), attempt: 2, wait_ms: 1500 }));
     rig.stream("Half");
     let error = Some("no route".into());
-    rig.send(EventKind::TurnEnded { status: Status::Failed, error, unsent: Vec::new() });
+    rig.send(EventKind::TurnEnded {
+        status: Status::Failed,
+        error,
+        error_kind: None,
+        unsent: Vec::new(),
+    });
     assert_eq!(rig.screen(), "! busy; attempt 2 in 1.5 s\n\n  Half\n\n✗ no route");
 }
 

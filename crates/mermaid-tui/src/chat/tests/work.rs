@@ -86,7 +86,12 @@ fn an_overfull_window_has_nothing_free() {
 fn a_check_that_is_cut_short_does_not_run_for_ever() {
     let mut rig = Rig::new(30, 9);
     rig.send(EventKind::CheckStarted { command: "make test".into() });
-    rig.send(EventKind::TurnEnded { status: Status::Interrupted, error: None, unsent: vec![] });
+    rig.send(EventKind::TurnEnded {
+        status: Status::Interrupted,
+        error: None,
+        error_kind: None,
+        unsent: vec![],
+    });
     assert_eq!(rig.screen(), "✗ Check make test\n\n! Interrupted");
 }
 
