@@ -157,6 +157,7 @@ impl App {
         options.project = self.places.project.clone();
         options.hidden_env = self.key_variables();
         options.private = vec![self.places.config.clone(), self.places.data.clone()];
+        options.read_anywhere = true;
         options.home = Some(self.places.home.clone());
         options.search = self.search_service();
         options.pdf = self.pdf.clone();

@@ -39,9 +39,8 @@ pub fn standard(folder: impl AsRef<Path>) -> Result<Toolbox, Error> {
 
 /// Every tool, set up as `options` say. Drop it to end what its commands left running.
 ///
-/// It is for one user: all conversations that share it see the same background commands. The
-/// sandbox keeps commands from writing outside the project, but they can reach loopback, and read
-/// all of the machine but credentials and [`Options::private`].
+/// Sandboxed commands keep to the project, but they can reach loopback, list folders, and write to
+/// the build caches under [`Options::home`].
 pub fn toolbox(mut options: Options) -> Result<Toolbox, Error> {
     options.folder = real_folder(options.folder)?;
     options.project = real_folder(options.project)?;

@@ -22,6 +22,9 @@ pub struct Options {
     pub display: Option<Display>,
     /// The calling program's own files and folders, which sandboxed commands cannot read.
     pub private: Vec<PathBuf>,
+    /// Whether sandboxed commands may read the user's other files, and share the temp folder.
+    /// Otherwise they read only the project, the system and the programs on `PATH`.
+    pub read_anywhere: bool,
     /// Where the sandbox looks for credentials to hide, build caches to open, and mirrors.
     pub home: Option<PathBuf>,
     /// Where background commands are listed. Keep a clone to see and stop them.
@@ -44,6 +47,7 @@ impl Options {
             hidden_env: secret_variables(),
             display: None,
             private: Vec::new(),
+            read_anywhere: false,
             home: env::home_dir(),
             jobs: Jobs::default(),
             patience: Duration::from_secs(120),

@@ -8,7 +8,7 @@ use mermaid_core::CREDENTIAL_PLACES;
 use crate::place::real_path;
 
 /// Usual places, and the variables that move them. The first that applies counts.
-const MOVED_BY: [(&str, &str); 24] = [
+const MOVED_BY: [(&str, &str); 25] = [
     (".aws/credentials", "AWS_SHARED_CREDENTIALS_FILE"),
     (".cache/go-build", "GOCACHE"),
     (".cache/pip", "PIP_CACHE_DIR"),
@@ -30,6 +30,7 @@ const MOVED_BY: [(&str, &str); 24] = [
     (".npm", "NPM_CONFIG_CACHE"),
     (".npmrc", "NPM_CONFIG_USERCONFIG"),
     (".password-store", "PASSWORD_STORE_DIR"),
+    (".rustup", "RUSTUP_HOME"),
     (".Xauthority", "XAUTHORITY"),
     ("go/pkg/mod", "GOMODCACHE"),
     ("go", "GOPATH"),

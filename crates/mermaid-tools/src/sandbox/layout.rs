@@ -7,6 +7,7 @@ use std::{env, fs, io};
 use tempfile::TempDir;
 
 use super::home::{self, Cache};
+use super::installed;
 use crate::place::real_path;
 use crate::{Display, Options};
 
@@ -16,6 +17,8 @@ pub(super) struct Layout {
     pub(super) project: PathBuf,
     /// What may be written, except for anything hidden beneath it.
     pub(super) writable: Vec<PathBuf>,
+    /// The files that may be read besides those. Unset is all that are not hidden.
+    pub(super) readable: Option<Vec<PathBuf>>,
     /// What may be neither read nor written.
     pub(super) hidden: Vec<PathBuf>,
     /// Its `TMPDIR`.
@@ -38,6 +41,8 @@ struct Places {
     private: Vec<PathBuf>,
     credentials: Vec<PathBuf>,
     caches: Vec<Cache>,
+    /// Set if commands may not read anywhere.
+    installed: Option<Vec<PathBuf>>,
     /// The user's own comes first.
     temps: Vec<PathBuf>,
 }
@@ -48,7 +53,7 @@ impl Site {
     }
 
     pub(super) fn layout(&self, write_project: bool) -> io::Result<Layout> {
-        let Places { home, private, credentials, caches, temps } = self.places();
+        let Places { home, private, credentials, caches, installed, temps } = self.places();
         let project = self.options.project.clone();
         let present = credentials.iter().filter(|it| it.exists());
         let present = present.filter_map(|it| it.canonicalize().ok());
@@ -63,13 +68,15 @@ impl Site {
         };
         let caches = caches.iter().filter(|it| can_open(&it.path) && it.ensure());
         writable.extend(caches.map(|it| it.path.clone()));
-        writable.extend(temps.iter().filter(|it| can_open(it)).cloned());
+        let can_share = |temp: &&PathBuf| installed.is_none() && can_open(temp);
+        writable.extend(temps.iter().filter(can_share).cloned());
 
         // Seatbelt tells a command's own sockets from others only by their folder.
-        let temp = temps.first().filter(|it| can_open(it) && cfg!(target_os = "linux"));
+        let temp = temps.first().filter(|it| can_share(it) && cfg!(target_os = "linux"));
         let temp = temp.cloned().map_or_else(|| self.scratch(), Ok)?;
         writable.push(temp.clone());
-        Ok(Layout { project, writable, hidden, temp })
+        let readable = installed.clone().map(|installed| [installed, read_only].concat());
+        Ok(Layout { project, writable, readable, hidden, temp })
     }
 
     pub(super) fn display(&self) -> Option<&Display> {
@@ -93,6 +100,7 @@ impl Site {
                 private: self.options.private.iter().filter_map(|it| real_path(it)).collect(),
                 credentials: home.as_deref().map(home::credentials).unwrap_or_default(),
                 caches: home.as_deref().map(Cache::all).unwrap_or_default(),
+                installed: (!self.options.read_anywhere).then(|| installed::all(home.as_deref())),
                 temps: temps.iter().filter_map(|it| it.canonicalize().ok()).collect(),
                 home,
             }

@@ -9,6 +9,7 @@ cfg_select! {
         mod gate;
         mod guard;
         mod home;
+        mod installed;
         mod layout;
         mod proxy;
         mod registries;

@@ -93,6 +93,9 @@ pub(super) struct Rules(Vec<OsString>);
 impl Rules {
     pub(super) fn new(layout: &Layout, open_network: bool) -> io::Result<Self> {
         let mut profile = [BASE, if open_network { OPEN_NETWORK } else { "" }].concat();
+        if layout.readable.is_some() {
+            profile += "(deny file-read-data (vnode-type REGULAR-FILE))\n";
+        }
         let mut arguments = Vec::new();
         // A path is only ever a parameter, so nothing in it can be taken for a rule.
         let mut add = |rule: &str, path: &Path| {
@@ -102,6 +105,9 @@ impl Rules {
             definition.push(path);
             arguments.push(definition);
         };
+        for path in layout.readable.iter().flat_map(|it| it.iter().chain(&layout.writable)) {
+            add("allow file-read-data (subpath ?)", path);
+        }
         for path in &layout.writable {
             add("allow file-write* (subpath ?)", path);
             if [&layout.project, &layout.temp].contains(&path) {

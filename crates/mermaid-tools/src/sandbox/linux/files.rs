@@ -43,7 +43,9 @@ impl Rules {
 
         let build = || {
             let mut ruleset = Ruleset::default().handle_access(handled)?.create()?;
-            for root in [Path::new("/"), &layout.project].into_iter().filter(|it| it.has_root()) {
+            let everything = [PathBuf::from("/")];
+            let readable = layout.readable.as_deref().unwrap_or(&everything);
+            for root in readable.iter().chain([&layout.project]).filter(|it| it.has_root()) {
                 grant_around(&mut ruleset, root, &closed, read)?;
             }
             for root in &layout.writable {

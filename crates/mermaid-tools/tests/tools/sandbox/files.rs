@@ -48,7 +48,7 @@ async fn a_denied_command_is_told_why_and_how_to_ask() {
 async fn a_read_only_project_stays_so_under_the_temp_folder() {
     let mut bench = Bench::confined();
     let mut options = mermaid_tools::Options::new(bench.path(""));
-    options.home = None;
+    (options.home, options.read_anywhere) = (None, true);
     bench.toolbox = mermaid_tools::toolbox(options).unwrap();
     bench.context.confinement = Confinement::Sandbox { write_project: false, open_network: false };
     bench.write("a", "1");
@@ -91,4 +91,20 @@ async fn a_project_that_holds_credentials_does_not_open_them() {
     bench.toolbox = mermaid_tools::toolbox(options).unwrap();
     let lines = ["touch src/a", "cat .ssh/id", "touch .ssh/new", "mv .ssh src", "mkdir -p not/yet"];
     assert_eq!(bench.successes(&lines).await, lines[..1]);
+}
+
+#[tokio::test]
+async fn by_default_a_command_reads_the_project_and_the_system_but_no_neighbour() {
+    let mut bench = Bench::confined();
+    bench.toolbox = mermaid_tools::standard(bench.path("")).unwrap();
+    bench.user("echo ours > a; mkdir ../other; echo theirs > ../other/b; ln -s ../other/b link");
+    let allowed = [
+        "cat a /etc/passwd && file=$(mktemp) && echo 1 > $file && cat $file",
+        "git init -q && git add a && git commit -qm a",
+        "echo 'int main() {}' | cc -xc - && ./a.out",
+        "cargo init -q --name a && cargo run -q --offline --target-dir target",
+    ];
+    assert_eq!(bench.successes(&allowed).await, allowed);
+    let refused = ["cat ../other/b", "cat link", "echo 1 > ../other/b", "ln ../other/b hard"];
+    assert_eq!(bench.successes(&refused).await, [""; 0]);
 }

@@ -29,7 +29,7 @@ impl Bench {
         fs::create_dir_all(home.join("project")).unwrap();
         let (private, project) = (vec![home.join("private")], home.join("project"));
         let mut options = Options::new(&project);
-        (options.private, options.home) = (private, Some(home));
+        (options.private, options.home, options.read_anywhere) = (private, Some(home), true);
         let confinement = Confinement::Sandbox { write_project: true, open_network: false };
         let context = ToolContext { confinement, ..ToolContext::new(project) };
         Self { toolbox: mermaid_tools::toolbox(options).unwrap(), context, _keep: keep }
