@@ -11,7 +11,6 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let provider = mermaid_providers::connect(&model)?;
     let agent = Agent::builder(provider).tools(mermaid_tools::standard(".")?).build();
-    let report = agent.run(prompt).await.map_err(|why| why.to_string())?;
-    println!("{}", report.response.replace(|it: char| it.is_control() && !"\n\t".contains(it), ""));
+    println!("{}", agent.run(prompt).await?);
     Ok(())
 }

@@ -19,7 +19,7 @@ async fn main() -> anyhow::Result<()> {
     for name in ["list_windows", "screenshot"] {
         let tool = tools.iter().find(|it| it.spec().name == name).context(name)?;
         let output = tool.call(&json!({}), &context).await?;
-        println!("{}", Part::join_text(&output.parts));
+        println!("{}", output.to_text());
 
         for image in Part::images(&output.parts) {
             let path = image.media_type.replace("image/", "screenshot.");

@@ -29,11 +29,9 @@ impl Provider for WordCounter {
     // Each request holds the whole conversation, so a provider remembers nothing.
     fn stream(&self, request: Request) -> ReplyStream {
         let reply = match request.messages.last().map(Arc::as_ref) {
-            Some(Message::User { parts }) => StreamEvent::Call(ToolCall {
-                id: String::new(), // The loop makes one.
-                name: "read_file".into(),
-                arguments: json!({"path": text(parts)}).into(),
-            }),
+            Some(Message::User { parts }) => {
+                StreamEvent::Call(ToolCall::new("read_file", json!({"path": text(parts)})))
+            }
             Some(Message::Tool(result)) if result.ok => {
                 let words = text(&result.parts).split_whitespace().count();
                 StreamEvent::Text(format!("I read {words} words."))
@@ -55,6 +53,6 @@ async fn main() -> anyhow::Result<()> {
     let file = std::env::args().nth(1).context("give a FILE")?;
     let provider = Arc::new(WordCounter(ModelId::new("example", "word-counter")));
     let agent = Agent::builder(provider).tools(mermaid_tools::standard(".")?).build();
-    println!("{}", agent.run(file).await?.response);
+    println!("{}", agent.run(file).await?);
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Context;
-use mermaid_agent::{Agent, Permissions};
+use mermaid_agent::Agent;
 use mermaid_core::{Access, Intent, Output, Tool, ToolContext, ToolError, async_trait};
 use tokio::sync::Mutex;
 
@@ -54,7 +54,7 @@ async fn main() -> anyhow::Result<()> {
     let agent = Agent::builder(mermaid_providers::connect(&model)?)
         .system("You keep the stock of a ship's chandler.")
         .tool(Reserve { stock: stock.clone() })
-        .permissions(Permissions { allow: vec!["reserve".parse()?], ..Permissions::default() })
+        .allow("reserve".parse()?)
         .build();
     println!("Answer: {:?}", agent.run(prompt).await?.response);
     println!("Stock: {:?}", stock.lock().await);

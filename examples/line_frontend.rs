@@ -5,9 +5,8 @@
 use std::io::{self, Write};
 
 use anyhow::Context;
-use mermaid_agent::{
-    Agent, AgentId, Approval, Decision, Event, EventKind, Mode, Op, Permissions, Settings,
-};
+use mermaid_agent::{Agent, AgentId, Approval, Decision, Event, EventKind, Mode, Op};
+use mermaid_core::text::printable;
 use tokio::sync::mpsc;
 
 #[tokio::main]
@@ -15,8 +14,8 @@ async fn main() -> anyhow::Result<()> {
     let model = std::env::args().nth(1).context("give a MODEL")?;
     let mut conversation = Agent::builder(mermaid_providers::connect(&model)?)
         .tools(mermaid_tools::standard(".")?)
-        .permissions(Permissions { mode: Mode::Ask, ..Permissions::default() })
-        .settings(Settings { attended: true, ..Settings::default() })
+        .mode(Mode::Ask)
+        .attended()
         .build()
         .spawn();
 
@@ -35,7 +34,7 @@ async fn main() -> anyhow::Result<()> {
         tokio::select! {
             line = lines.recv() => conversation.send(match (line, waiting.first()) {
                 (None, _) => return Ok(()),
-                (Some(line), None) => Op::Prompt(line.into()),
+                (Some(line), None) => Op::prompt(line),
                 (Some(line), Some(it)) => Op::Decide { approval: it.id, decision: decide(&line) },
             }),
             event = conversation.next_event() => {
@@ -62,7 +61,7 @@ fn describe(event: EventKind) -> String {
         EventKind::Retrying(retry) => format!("\n[Starting again: {}]\n", retry.reason),
         EventKind::ToolStarted { name, subject, .. } => format!("\n[{name} {subject}]\n"),
         EventKind::Notice { message } => format!("\n[{message}]\n"),
-        EventKind::TurnEnded { status, error, unsent } => {
+        EventKind::TurnEnded { status, error, unsent, .. } => {
             let unsent: String =
                 unsent.iter().map(|it| format!("Not sent: {}\n", it.text)).collect();
             format!("\n[{}]\n{unsent}> ", error.unwrap_or_else(|| format!("{status:?}")))
@@ -90,7 +89,7 @@ fn decide(answer: &str) -> Decision {
 
 /// Models and programs can write escape codes, which a terminal would obey.
 fn print(text: &str) -> io::Result<()> {
-    print!("{}", text.replace(|it: char| it.is_control() && !"\n\t".contains(it), "\u{FFFD}"));
+    print!("{}", printable(text));
     io::stdout().flush()
 }
 

@@ -6,7 +6,7 @@
 //! ```
 
 use anyhow::Context;
-use mermaid_core::{Part, ToolContext};
+use mermaid_core::ToolContext;
 use mermaid_mcp::{Mcp, Options, Server};
 
 #[tokio::main]
@@ -32,7 +32,7 @@ async fn main() -> anyhow::Result<()> {
         let tool = tools.iter().find(|it| it.spec().name == format!("mcp__it__{name}"));
         let tool = tool.with_context(|| format!("the server has no tool {name:?}"))?;
         let output = tool.call(&serde_json::from_str(arguments)?, &context).await?;
-        println!("{:?}", Part::join_text(&output.parts));
+        println!("{:?}", output.to_text());
     }
     mcp.close().await;
     Ok(())

@@ -6,7 +6,8 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 use futures_util::TryStreamExt;
-use mermaid_core::{Message, Request, StreamEvent, Usage};
+use mermaid_core::text::printable;
+use mermaid_core::{Request, StreamEvent, Usage};
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
@@ -16,13 +17,12 @@ async fn main() -> anyhow::Result<()> {
     let provider = mermaid_providers::connect(&model)?;
     let info = provider.prepare(&|progress| eprintln!("{}", progress.activity)).await?;
 
-    let request = Request { messages: vec![Message::user(prompt).into()], ..Request::default() };
-    let (mut reply, mut usage) = (provider.stream(request), Usage::default());
+    let (mut reply, mut usage) = (provider.stream(Request::user(prompt)), Usage::default());
     while let Some(event) = reply.try_next().await? {
         match event {
             StreamEvent::Text(text) => {
                 // A terminal would obey escape codes.
-                print!("{}", text.replace(|it: char| it.is_control() && !"\n\t".contains(it), ""));
+                print!("{}", printable(&text));
                 io::stdout().flush()?;
             }
             StreamEvent::Retry(retry) => eprintln!("\nStarting again: {:?}", retry.reason),

@@ -3,18 +3,14 @@
 //!
 //! `cargo run -p examples --example tools`
 
-use std::sync::Arc;
-
 use anyhow::Context;
-use mermaid_core::{Confinement, Part, ToolContext};
 use serde_json::json;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let toolbox = mermaid_tools::standard(&folder)?;
-    let mut context = ToolContext::new(&toolbox.folder);
-    context.confinement = Confinement::Sandbox { write_project: true, open_network: false };
+    let mut context = toolbox.context();
 
     for (name, arguments) in [
         ("write_file", json!({"path": "greet.sh", "content": "echo Hello, land\n"})),
@@ -22,14 +18,10 @@ async fn main() -> anyhow::Result<()> {
         ("search", json!({"pattern": "Hello"})),
         ("execute_command", json!({"command": "sh greet.sh"})),
     ] {
-        let tool = toolbox.tools.iter().find(|it| it.spec().name == name).context(name)?;
-        let output = tool.call(&arguments, &context).await?;
-        println!("# {name}\n{}", Part::join_text(&output.parts).trim_end());
-
-        // Tools remember nothing. The ledger is how they know which files have been seen.
-        for fact in output.facts {
-            Arc::make_mut(&mut context.ledger).record(fact);
-        }
+        let output = toolbox.get(name).context(name)?.call(&arguments, &context).await?;
+        println!("# {name}\n{}", output.to_text().trim_end());
+        // Tools remember nothing. This is how the next one knows which files have been seen.
+        context.learn(&output);
     }
     Ok(())
 }

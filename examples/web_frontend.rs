@@ -18,7 +18,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, http};
 use hyper_util::rt::TokioIo;
-use mermaid_agent::{Agent, Mode, Op, Ops, Permissions, Settings};
+use mermaid_agent::{Agent, Mode, Op, Ops};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -40,8 +40,8 @@ async fn main() -> anyhow::Result<()> {
     let model = std::env::args().nth(1).context("give a MODEL")?;
     let mut conversation = Agent::builder(mermaid_providers::connect(&model)?)
         .tools(mermaid_tools::standard(".")?)
-        .permissions(Permissions { mode: Mode::Ask, ..Permissions::default() })
-        .settings(Settings { attended: true, ..Settings::default() })
+        .mode(Mode::Ask)
+        .attended()
         .build()
         .spawn();
 

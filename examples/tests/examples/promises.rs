@@ -45,7 +45,7 @@ async fn agents_share_a_provider_across_threads() {
 }
 
 #[test]
-fn file_tools_stay_in_the_folder_but_commands_read_beyond_it() {
+fn neither_file_tools_nor_commands_read_beyond_the_folder() {
     let server = ModelServer::start([
         Answer::call("read_file", json!({"path": "../notes"}))
             .and_call("read_file", json!({"path": "link"}))
@@ -64,11 +64,11 @@ fn file_tools_stay_in_the_folder_but_commands_read_beyond_it() {
     let refusal = "is outside the project, and nobody is here to approve that";
     assert!(results[..3].iter().all(|it| it.contains(refusal)), "{results:?}");
     assert!(!results[3].contains("hush"), "{results:?}");
-    assert_eq!(results[4], "next door\nchandler");
+    assert_eq!(results[4], "cat: ../notes: Permission denied\nchandler");
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_command_ends_with_its_conversation_and_a_job_with_its_agent() {
+async fn commands_and_jobs_end_with_their_conversation() {
     let job =
         json!({"command": "echo $$ > job; echo http://localhost:1; sleep 600", "background": true});
     let server = ModelServer::start([
@@ -80,12 +80,10 @@ async fn a_command_ends_with_its_conversation_and_a_job_with_its_agent() {
     let conversation = agent.spawn();
     conversation.send(Op::Prompt("go".into()));
     let (job_runs, command_runs) = (shell(&home, "job"), shell(&home, "command"));
-    assert!(command_runs());
+    assert!(command_runs() && job_runs());
 
     drop(conversation);
     wait_until("the command ends", || !command_runs());
-    assert!(job_runs());
-    drop(agent);
     wait_until("the job ends", || !job_runs());
 }
 
