@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{self, PathBuf};
 
 use jiff::Timestamp;
-use mermaid_agent::{Conversation, EventKind, Op, Prompt};
 use mermaid_app::config::McpServer;
 use mermaid_app::{App, Choices, Opened, Resume, Summary};
 use serde::Deserialize;
@@ -55,8 +54,8 @@ pub(crate) async fn open(
         Choices { attended: true, resume: resume.map(Resume::Id), ..options.choices.clone() };
     let mut opened = app.open(choices).await?;
     opened.warnings.extend(skipped);
-    let id = id_of(&mut opened.conversation).await;
-    Ok((id.ok_or(Failure::internal("the conversation ended as it began"))?, app, opened))
+    let id = opened.conversation.id().ok_or(Failure::internal("the conversation is not stored"))?;
+    Ok((id.into(), app, opened))
 }
 
 pub(crate) async fn list(options: &Options, params: Value) -> Result<Value, Failure> {
@@ -75,19 +74,6 @@ pub(crate) async fn list(options: &Options, params: Value) -> Result<Value, Fail
 
 fn absolute(cwd: PathBuf) -> Result<PathBuf, Failure> {
     cwd.is_absolute().then_some(cwd).ok_or(Failure::params("`cwd` must be an absolute path"))
-}
-
-/// Only a turn tells the id. That of an empty prompt ends at once, and leaves no trace.
-async fn id_of(conversation: &mut Conversation) -> Option<String> {
-    conversation.send(Op::Prompt(Prompt::default()));
-    let mut id = None;
-    loop {
-        match conversation.next_event().await?.kind {
-            EventKind::TurnStarted { session, .. } => id = session,
-            EventKind::TurnEnded { .. } => return id,
-            _ => {}
-        }
-    }
 }
 
 impl EditorsServer {

@@ -1,12 +1,11 @@
 //! From the blocks of an editor's prompt to the op that they stand for.
 
-use std::io::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mermaid_agent::{Op, Prompt};
 use mermaid_app::mention::{mention, mentions};
-use mermaid_app::{App, Error, SlashCommand, images};
+use mermaid_app::{App, SlashCommand, images};
 use mermaid_core::Image;
 use serde::Deserialize;
 use serde_json::Value;
@@ -82,10 +81,7 @@ pub(crate) async fn read(app: App, params: Value) -> Result<Op, Failure> {
     app.attach_resources(&mut files, &typed).await?;
     prompt.attachments.extend(files.attachments);
     prompt.images.extend(files.images);
-    // Worded as the app words its own, so that it does not add the file on disk beside the buffer.
-    prompt
-        .attachments
-        .extend(embedded.iter().map(|(name, text)| format!("Attached {name}:\n{text}")));
+    embedded.iter().for_each(|(name, text)| App::attach_text(&mut prompt, name, text));
     for data in pictures {
         prompt.images.push(blocking(move || picture(&data)).await??);
     }
@@ -142,12 +138,8 @@ impl Draft {
 }
 
 fn picture(data: &str) -> Result<Image, Failure> {
-    let refuse = |fault| Failure::params(format!("the image cannot be used: {fault}"));
-    let bytes = BASE64_STANDARD.decode(data).map_err(|_| refuse("it is not in base64".into()))?;
-    let mut file = tempfile::NamedTempFile::new()?;
-    file.write_all(&bytes)?;
-    images::from_file(file.path()).map_err(|error| match error {
-        Error::Config { fault, .. } => refuse(fault),
-        other => other.into(),
-    })
+    const FAULT: &str = "the image cannot be used";
+    let bytes = BASE64_STANDARD.decode(data);
+    let bytes = bytes.map_err(|_| Failure::params(format!("{FAULT}: it is not in base64")))?;
+    images::from_bytes(FAULT, &bytes).map_err(|error| Failure::params(error.to_string()))
 }

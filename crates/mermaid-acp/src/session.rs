@@ -59,9 +59,8 @@ struct Pending {
 enum Awaits {
     Reading,
     TurnEnd,
-    /// An op that is no turn may end in a notice, which anything can cause. So it is followed by
-    /// one that does nothing but show the queue.
-    Queue,
+    /// That of an op that is no turn.
+    Answer,
     Transcript,
 }
 
@@ -210,11 +209,8 @@ impl Session {
             (op, _) => return self.finish(op.map(|_| Value::Null)).await,
         };
         let is_turn = matches!(op, Op::Prompt(_) | Op::Compact { .. } | Op::Context);
-        pending.awaits = if is_turn { Awaits::TurnEnd } else { Awaits::Queue };
+        pending.awaits = if is_turn { Awaits::TurnEnd } else { Awaits::Answer };
         self.send(op);
-        if !is_turn {
-            self.send(Op::Unqueue);
-        }
     }
 
     async fn cancel(&mut self) {
@@ -253,7 +249,9 @@ impl Session {
             EventKind::TurnEnded { status, error, .. } => {
                 self.finish(outcome(status, error.unwrap_or_default())).await;
             }
-            EventKind::Queue { .. } if awaits == Some(Awaits::Queue) => {
+            EventKind::Restored { .. } | EventKind::Diff { .. } | EventKind::OpFailed { .. }
+                if awaits == Some(Awaits::Answer) =>
+            {
                 self.finish(stopped("end_turn")).await;
             }
             EventKind::Transcript { events, .. } => {

@@ -72,7 +72,7 @@ impl Updates {
                     self.gauge(usage.input_tokens + usage.output_tokens);
                 }
             }
-            EventKind::Notice { message, .. } => self.remark(message),
+            EventKind::Notice { message } | EventKind::OpFailed { message } => self.remark(message),
             _ => {}
         }
     }

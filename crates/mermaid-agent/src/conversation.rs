@@ -13,12 +13,18 @@ use crate::{Approval, Decision, Event, EventKind, Op, Prompt, Report, Status, Un
 ///
 /// The conversation waits for a listener that falls behind, but an [`Op`] always gets through.
 pub struct Conversation {
+    pub(crate) id: Option<String>,
     pub(crate) ops: Ops,
     pub(crate) events: mpsc::Receiver<Event>,
     pub(crate) task: JoinHandle<()>,
 }
 
 impl Conversation {
+    /// What [`Store::open`](crate::Store::open) knows it by, if it is stored.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
     /// Sends one op.
     pub fn send(&self, op: Op) {
         self.ops.send(op);

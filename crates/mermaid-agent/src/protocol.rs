@@ -322,6 +322,11 @@ pub enum EventKind {
         /// A unified diff. Empty if nothing has changed.
         diff: String,
     },
+    /// The answer to a compaction, undo, redo, rewind or diff that could not be done.
+    OpFailed {
+        /// One line.
+        message: String,
+    },
     /// Something that the user should know, which does not end the turn.
     Notice {
         /// One line.

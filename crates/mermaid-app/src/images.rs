@@ -26,7 +26,12 @@ pub fn from_file(path: &Path) -> Result<Image, Error> {
     let read = File::open(path)
         .and_then(|file| file.take(picture::MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     read.map_err(|cause| Error::config(path.display(), cause))?;
-    picture::from_bytes(&bytes).map_err(|fault| Error::config(path.display(), fault))
+    from_bytes(path.display(), &bytes)
+}
+
+/// The same from a file's content. An error calls it `name`.
+pub fn from_bytes(name: impl ToString, bytes: &[u8]) -> Result<Image, Error> {
+    picture::from_bytes(bytes).map_err(|fault| Error::config(name, fault))
 }
 
 /// A picture from a clipboard's pixels, made fit to send.

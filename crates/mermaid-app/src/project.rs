@@ -15,6 +15,12 @@ const MAX_FILES: usize = 100_000;
 const ATTACHED: &str = "Attached ";
 
 impl App {
+    /// Attaches `text` as the content of `path`, such as an editor's unsaved buffer. The file on
+    /// disk is then not attached beside it.
+    pub fn attach_text(prompt: &mut Prompt, path: &str, text: &str) {
+        prompt.attachments.push(format!("{ATTACHED}{path}:\n{text}"));
+    }
+
     /// The files in the working folder that are not ignored, as relative paths. This blocks.
     pub fn files(&self) -> Vec<String> {
         mermaid_tools::project_files(&self.places.folder, MAX_FILES)
@@ -31,9 +37,7 @@ impl App {
             match self.call("read_file", json!({"path": path}), &context).await {
                 Ok(output) => {
                     prompt.images.extend(Part::images(&output.parts).cloned());
-                    prompt
-                        .attachments
-                        .push(format!("{ATTACHED}{path}:\n{}", Part::join_text(&output.parts)));
+                    Self::attach_text(prompt, path, &output.to_text());
                 }
                 Err(_) if !self.places.folder.join(path).is_file() => {}
                 Err(error) => {

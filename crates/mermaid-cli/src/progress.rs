@@ -107,7 +107,9 @@ impl Voice<'_> {
             EventKind::Compacted { tokens_before, tokens_after, .. } => self.say(&format!(
                 "Compacted the conversation from about {tokens_before} tokens to {tokens_after}."
             )),
-            EventKind::Notice { message } => console.warn(message),
+            EventKind::Notice { message } | EventKind::OpFailed { message } => {
+                console.warn(message)
+            }
             EventKind::TurnEnded { .. } => console.clear(),
             _ => {}
         }

@@ -70,6 +70,8 @@ pub enum Input {
     },
     /// A [`Cmd::Diff`] is over.
     Diff(String),
+    /// Either of those failed, for this reason.
+    Failed(String),
     /// The disk is full, and the log has room for one more step at most.
     OutOfRoom,
     /// The runtime has something to tell the user, such as that the log cannot be written.

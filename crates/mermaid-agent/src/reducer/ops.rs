@@ -48,7 +48,7 @@ impl Step<'_> {
             Op::SetReasoning { level } => self.shared.settings.reasoning = level,
             Op::SetMode { mode } => self.shared.policy.permissions.mode = mode,
             Op::Compact { .. } if phase.is_some() => {
-                self.notice(
+                self.fail_op(
                     "the conversation cannot be compacted during a turn: interrupt it first",
                 );
             }
@@ -59,7 +59,7 @@ impl Step<'_> {
                 Some(Some(ready)) => self.show_context(ready),
             },
             Op::Undo { .. } | Op::Redo { .. } | Op::Rewind { .. } if phase.is_some() => {
-                self.notice("files cannot be restored during a turn: interrupt it first");
+                self.fail_op("files cannot be restored during a turn: interrupt it first");
             }
             Op::Undo { dry_run } => self.cmds.push(Cmd::Restore(Restore::Undo { dry_run })),
             Op::Redo { dry_run } => self.cmds.push(Cmd::Restore(Restore::Redo { dry_run })),

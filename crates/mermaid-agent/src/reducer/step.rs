@@ -95,6 +95,7 @@ impl Step<'_> {
             }
             Input::Restored { task, files } => self.on_restored(task, files),
             Input::Diff(diff) => self.emit(EventKind::Diff { diff }),
+            Input::Failed(message) => self.fail_op(message),
             Input::OutOfRoom => self.shared.tally.is_out_of_room = true,
             Input::Notice(message) => self.notice(message),
         }
@@ -153,6 +154,10 @@ impl Step<'_> {
 
     pub(super) fn notice(&mut self, message: impl Into<String>) {
         self.emit(EventKind::Notice { message: message.into() });
+    }
+
+    pub(super) fn fail_op(&mut self, message: impl Into<String>) {
+        self.emit(EventKind::OpFailed { message: message.into() });
     }
 
     pub(super) fn notice_once(&mut self, message: String) {

@@ -12,7 +12,7 @@ impl Step<'_> {
         let entries = &self.lasting.history.entries;
         if !matches!(entries.get(place), Some(Entry::Message { message, .. }) if matches!(**message, Message::User { .. }))
         {
-            return self.notice(format!("there is no prompt at place {place} to go back to"));
+            return self.fail_op(format!("there is no prompt at place {place} to go back to"));
         }
         // The files go first. If that fails, the conversation is still there to try again from.
         self.cmds.push(Cmd::Restore(Restore::Rewind { keep: place }));

@@ -124,12 +124,12 @@ impl Runtime {
             }
         };
         let input = self.consult(restore).await.map(|files| Input::Restored { task, files });
-        self.report(input.unwrap_or_else(Input::Notice));
+        self.report(input.unwrap_or_else(Input::Failed));
     }
 
     pub(super) async fn diff(&mut self) {
         let diff = self.consult(Checkpoints::diff).await;
-        self.report(diff.map_or_else(Input::Notice, |diff| Input::Diff(self.secrets.mask(diff))));
+        self.report(diff.map_or_else(Input::Failed, |diff| Input::Diff(self.secrets.mask(diff))));
     }
 
     async fn consult<T: Send + 'static>(

@@ -70,8 +70,9 @@ pub(crate) fn spawn(agent: Agent, log: Option<Log>, entries: Vec<Entry>) -> Conv
         inbox: VecDeque::new(),
         outbox: VecDeque::new(),
     };
+    let id = start.session.clone();
     let task = tokio::spawn(runtime.run(start, op_inbox, signal_inbox, news_inbox, listener));
-    Conversation { ops: Ops(ops), events, task }
+    Conversation { id, ops: Ops(ops), events, task }
 }
 
 struct Runtime {

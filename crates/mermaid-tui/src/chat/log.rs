@@ -94,7 +94,9 @@ impl Log {
                 self.say(Tone::Plain, "No files have changed.");
             }
             EventKind::Diff { diff } => _ = self.add(Entry::new(Kind::Diff, diff)),
-            EventKind::Notice { message } => self.say(Tone::Warning, message),
+            EventKind::Notice { message } | EventKind::OpFailed { message } => {
+                self.say(Tone::Warning, message)
+            }
             EventKind::TurnEnded { status, error, .. } => {
                 // What was cut short stays: the user may be reading it.
                 (self.reply, self.reasoning) = (None, None);
