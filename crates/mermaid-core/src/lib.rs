@@ -3,6 +3,7 @@
 mod access;
 mod context;
 mod credentials;
+pub mod diff;
 mod ledger;
 mod message;
 mod model;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mermaid_core::{Access, CancellationToken, Change, Intent};
-use mermaid_session::{Checkpoints, Error, Origin, Reach};
+use mermaid_session::{Checkpoints, Error, Limits, Origin, Reach};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::task::spawn_blocking;
 
@@ -13,6 +13,9 @@ use crate::reducer::{Input, Restore};
 
 /// Lets the first request get out before the first copy competes with it.
 const HEAD_START: Duration = Duration::from_millis(20);
+
+/// Calls that are closer than this share the scan between them.
+const BACK_TO_BACK: Duration = Duration::from_millis(3);
 
 /// One conversation's use of its project's checkpoints.
 #[derive(Clone)]
@@ -24,7 +27,9 @@ pub(super) struct Checkpointer {
 
 impl Checkpointer {
     pub(super) fn new(checkpoints: Checkpoints) -> Self {
-        Self { checkpoints: checkpoints.into(), bracket: Arc::default() }
+        let mut limits = Limits::default();
+        limits.reuse = BACK_TO_BACK;
+        Self { checkpoints: checkpoints.with_limits(limits).into(), bracket: Arc::default() }
     }
 
     /// Makes the first copy of the project while the model answers. A failure will come up again

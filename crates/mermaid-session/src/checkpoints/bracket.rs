@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use mermaid_core::{CancellationToken, DRAFT_PREFIX};
@@ -37,6 +38,14 @@ pub struct Bracket {
     life: Option<Lock>,
 }
 
+/// A scan that found no change, and what else must not have changed for it to be used again.
+#[derive(Debug)]
+pub(super) struct Quiet {
+    scan: Arc<Snapshot>,
+    ended: Instant,
+    journal_size: u64,
+}
+
 /// What is on disk of an open bracket.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Note {
@@ -63,9 +72,14 @@ impl Vault<'_> {
         purpose: Purpose<'_>,
         cancel: &CancellationToken,
     ) -> Result<Bracket, Error> {
-        let (scan, paths) = match reach {
-            Reach::Project => (Some(self.scan(purpose, &|| cancel.is_cancelled())?), vec![]),
-            Reach::Paths(paths) => (None, self.keep(&paths)),
+        let stop = || cancel.is_cancelled();
+        let (scan, paths) = match (reach, self.reusable_scan(purpose)) {
+            (Reach::Project, Some(scan)) => {
+                self.mirror_in_time(&stop, Instant::now());
+                (Some(scan), vec![])
+            }
+            (Reach::Project, None) => (Some(self.scan(purpose, &stop)?), vec![]),
+            (Reach::Paths(paths), _) => (None, self.keep(&paths)),
         };
         let (id, began, journal_size) = (new_id(), Timestamp::now(), self.journal_size());
         let note = Note { id, began, origin, journal_size, paths };
@@ -79,6 +93,22 @@ impl Vault<'_> {
         let mut file = private::options().create(true).open(&path).at(&path)?;
         file.write_all(&serde_json::to_vec(&note).at(&path)?).at(&path)?;
         Ok(Bracket { note, scan, life: Some(life) })
+    }
+
+    /// Spares commands that follow each other at once half of their scans.
+    fn reusable_scan(&self, purpose: Purpose<'_>) -> Option<Arc<Snapshot>> {
+        let Quiet { scan, ended, journal_size } = self.quiet().take()?;
+        let holds = matches!(purpose, Purpose::Begin { mid_turn: true })
+            && ended.elapsed() < self.owner.limits.reuse
+            && journal_size == self.journal_size()
+            && Arc::ptr_eq(&scan, &self.load_scan());
+        let mut entries = scan.0.values().flat_map(|it| &it.entries);
+        let is_whole = holds && entries.all(|it| it.state.gap() != Some(Gap::NotYetCopied));
+        is_whole.then(|| scan.clone())
+    }
+
+    fn quiet(&self) -> MutexGuard<'_, Option<Quiet>> {
+        self.owner.quiet.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn keep(&self, paths: &[PathBuf]) -> Vec<Kept> {
@@ -104,7 +134,12 @@ impl Vault<'_> {
         let root = &self.owner.project().root;
         let (mut changes, mut unseen) = match &scan {
             Some(before) => {
-                compare(before, &*self.scan(Purpose::End(before), &|| cancel.is_cancelled())?)
+                let scan = self.scan(Purpose::End(before), &|| cancel.is_cancelled())?;
+                if Arc::ptr_eq(&scan, before) {
+                    let (ended, journal_size) = (Instant::now(), self.journal_size());
+                    *self.quiet() = Some(Quiet { scan: scan.clone(), ended, journal_size });
+                }
+                compare(before, &scan)
             }
             None => {
                 let change = |Kept { path, before }: &Kept| {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use similar::TextDiff;
+use mermaid_core::diff;
 
 use super::journal::Record;
 use super::objects::Objects;
@@ -57,8 +57,11 @@ fn section(name: &str, (before, after): Hop<'_>, objects: &Objects, deadline: In
     };
     match side(before, "a").zip(side(after, "b")) {
         Some(((old_name, old), (new_name, new))) if old_name != new_name || old != new => {
-            let diff = TextDiff::configure().deadline(deadline).diff_lines(&old[..], &new[..]);
-            text += &format!("--- {old_name}\n+++ {new_name}\n{}", diff.unified_diff());
+            text += &match diff::unified([&old_name, &new_name], [&old, &new], deadline) {
+                // An empty file came or went.
+                nothing if nothing.is_empty() => format!("--- {old_name}\n+++ {new_name}\n"),
+                diff => diff,
+            };
         }
         Some(_) => {}
         None => text += &format!("Not shown: {name} (binary or large)\n"),

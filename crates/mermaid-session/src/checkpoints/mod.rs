@@ -29,12 +29,14 @@ mod vault;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use mermaid_core::{CancellationToken, Change};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 pub use bracket::Bracket;
+use bracket::Quiet;
 use history::{History, Selection};
 use journal::Record;
 pub use report::{Gap, Restoration, Restored, RestoredFile, Uncovered};
@@ -73,6 +75,8 @@ pub struct Checkpoints {
     project: OnceLock<Project>,
     /// The last scan that this process read or wrote, under its checksum.
     latest: Mutex<Option<(blake3::Hash, Arc<Snapshot>)>>,
+    /// The last scan, if it ended a call and found no change.
+    quiet: Mutex<Option<Quiet>>,
     /// The turn of each conversation's latest call.
     turns: Mutex<HashMap<String, u64>>,
 }
@@ -105,19 +109,31 @@ pub struct Limits {
     pub disk: u64,
     /// The number of files and folders after which a scan opens no more folders.
     pub entries: usize,
+    /// For how long a scan that found no change stands in for the one before the turn's next call.
+    /// What others change in that time is taken for the call's, as it is while the call runs.
+    pub reuse: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { disk: 3_000_000_000, entries: 200_000 }
+        Self { disk: 3_000_000_000, entries: 200_000, reuse: Duration::ZERO }
     }
 }
 
 impl Checkpoints {
     /// The checkpoints of `project`, kept in `folder`. Nothing is opened yet.
     pub fn new(project: PathBuf, folder: PathBuf) -> Self {
-        let (limits, left_out, latest, turns) = Default::default();
-        Self { root: project, folder, limits, left_out, project: OnceLock::new(), latest, turns }
+        let (limits, left_out, latest, quiet, turns) = Default::default();
+        Self {
+            root: project,
+            folder,
+            limits,
+            left_out,
+            project: OnceLock::new(),
+            latest,
+            quiet,
+            turns,
+        }
     }
 
     /// Replaces the default limits.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use similar::{TextDiff, TextMerge};
+use mermaid_core::diff;
 
 use super::journal::Record;
 use super::objects::Objects;
@@ -137,17 +137,7 @@ fn merge(before: &Content, after: &Content, now: &Content, objects: &Objects) ->
     }
     let inode = before.inode;
     let [before, after, now] = [before, after, now].map(|it| objects.text(it, MERGED_BYTES));
-    let (before, after, now, mut bytes) = (before?, after?, now?, Vec::new());
-    // A merge takes no deadline, so its two comparisons are tried under one first.
-    let deadline = Instant::now() + COMPARE_TIME;
-    for side in [&now, &before] {
-        TextDiff::configure().deadline(deadline).diff_lines(&after[..], &side[..]);
-    }
-    if Instant::now() >= deadline {
-        return None;
-    }
-    let merge = TextMerge::from_lines(&after[..], &now[..], &before[..]);
-    (!merge.is_conflicted()).then(|| merge.to_writer(&mut bytes))?.ok()?;
+    let bytes = diff::merge(&after?, [&now?, &before?], Instant::now() + COMPARE_TIME)?;
     objects.put(&bytes, mode).ok().map(|it| Content { inode, ..it })
 }
 

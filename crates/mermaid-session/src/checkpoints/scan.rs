@@ -79,10 +79,17 @@ impl Vault<'_> {
         } else {
             self.save_scan(&new)?;
         }
-        if !scan.is_end() {
-            self.mirror_repository(&|| scan.should_stop() || scan.is_past(COPY_TIME));
+        match purpose {
+            Purpose::Warm { .. } => self.mirror_repository(&|| scan.should_stop()),
+            Purpose::Begin { .. } => self.mirror_in_time(&|| scan.should_stop(), scan.start),
+            Purpose::End(_) => {}
         }
         if scan.stopped.into_inner() { Err(Error::Cancelled) } else { Ok(new) }
+    }
+
+    /// Mirrors the repository for a call that has been waiting since `start`.
+    pub(super) fn mirror_in_time(&self, stop: &dyn Fn() -> bool, start: Instant) {
+        self.mirror_repository(&|| stop() || start.elapsed() > COPY_TIME);
     }
 }
 

@@ -1,9 +1,8 @@
 //! A change to one file: worked out, shown as a diff, and made.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use mermaid_core::{Fact, Output, Sighting, ToolError};
-use similar::TextDiff;
+use mermaid_core::{Fact, Output, Sighting, ToolError, diff};
 
 use super::{Splice, TextFile, save};
 use crate::place::Place;
@@ -45,9 +44,8 @@ impl<'a> Change<'a> {
     pub(crate) fn diff(&self) -> String {
         let name = self.place.to_string();
         let (old_name, old) = self.before.map_or(("/dev/null", ""), |it| (&name, &it.text));
-        let mut config = TextDiff::configure();
-        let diff = config.timeout(Duration::from_millis(200)).diff_lines(old, &self.after.text);
-        diff.unified_diff().header(old_name, &name).to_string()
+        let deadline = Instant::now() + Duration::from_millis(200);
+        diff::unified([old_name, &name], [old, &self.after.text].map(str::as_bytes), deadline)
     }
 
     /// Writes the file, and tells the model `summary`.

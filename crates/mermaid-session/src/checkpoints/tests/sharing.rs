@@ -126,3 +126,28 @@ fn a_conversations_changes_are_listed_from_inside_a_call_without_those_undone() 
     });
     assert_eq!(scene.checkpoints.changes("ours").unwrap(), expected);
 }
+
+#[test]
+fn a_scan_is_used_again_only_within_its_turn_and_while_nobody_else_has_recorded() {
+    let reuse = std::time::Duration::from_secs(600);
+    let scene =
+        Scene::new("printf 1 > a; sleep 0.1").limited(Limits { reuse, ..Limits::default() });
+    let after_a_quiet_call = |turn, meanwhile: &dyn Fn(), next_turn| {
+        scene.command(turn, "true");
+        meanwhile();
+        scene.command(next_turn, "printf 1 > ours");
+        scene.undo()
+    };
+    let user = || scene.shell("printf 1 > users");
+    assert_eq!(after_a_quiet_call(1, &user, 1), ["removed ours", "removed users"]);
+    assert_eq!(after_a_quiet_call(2, &user, 3), ["removed ours"]);
+
+    let other = || {
+        let (other, reach) = (scene.other(), scene.paths(&["theirs"]));
+        let bracket = begin(&other, "theirs", 1, reach);
+        scene.shell("printf 1 > theirs; sleep 0.1");
+        other.end(bracket).unwrap();
+    };
+    scene.shell("sleep 0.1");
+    assert_eq!(after_a_quiet_call(4, &other, 4), ["removed ours"]);
+}

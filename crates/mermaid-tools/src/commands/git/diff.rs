@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
-use mermaid_core::{Access, Intent, ModelInfo, Output, Tool, ToolContext, ToolError, async_trait};
-use similar::TextDiff;
+use mermaid_core::{
+    Access, Intent, ModelInfo, Output, Tool, ToolContext, ToolError, async_trait, diff,
+};
 
 use super::repository::Repository;
 use super::status::{Entry, Status, withheld_note};
@@ -120,5 +122,8 @@ fn addition(entry: &Entry, context: &ToolContext) -> String {
         return format!("New, and not a small text file: {}\n", label(&entry.path, context));
     };
     let name = String::from_utf8_lossy(&entry.name).replace(char::is_control, "?");
-    format!("--- /dev/null\n+++ b/{name}\n{}", TextDiff::from_lines("", &text).unified_diff())
+    match text.as_bytes() {
+        [] => format!("New, and empty: {name}\n"),
+        text => diff::unified(["/dev/null", &format!("b/{name}")], [&[], text], Instant::now()),
+    }
 }
