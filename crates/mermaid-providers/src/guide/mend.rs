@@ -1,5 +1,6 @@
 //! Taking the change out of a small model's rewrite, and leaving its slips in copying behind.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
@@ -47,8 +48,7 @@ fn part_of(old: &str, new: &str) -> Option<Range<usize>> {
     let spans =
         (lines.saturating_sub(3).max(1)..=lines + 3).flat_map(|span| bounds.windows(span + 1));
     let wanted = gist(new);
-    let likeness =
-        |part: Range<usize>| (strsim::sorensen_dice(&gist(&old[part.clone()]), &wanted), part);
+    let likeness = |part: Range<usize>| (resemblance(&gist(&old[part.clone()]), &wanted), part);
     let parts: Vec<_> = spans.map(|span| likeness(span[0]..span[span.len() - 1])).collect();
     let best = parts.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|(likeness, _)| *likeness > 0.5).map(|(_, part)| part)
@@ -112,7 +112,7 @@ fn merge(old: &str, new: &str, removes: bool, gist: fn(&str) -> String) -> Optio
         }
     }
     let text = lines.join("\n") + if old.ends_with('\n') { "\n" } else { "" };
-    let is_akin = !adds || strsim::sorensen_dice(old, &text) > 0.3 || text.contains(old.trim());
+    let is_akin = !adds || resemblance(old, &text) > 0.3 || text.contains(old.trim());
     (text.trim_end() != old.trim_end() && is_akin).then_some(text)
 }
 
@@ -162,6 +162,19 @@ fn gist(line: &str) -> String {
 
 fn bare_gist(text: &str) -> String {
     gist(text).replace('"', "")
+}
+
+/// The share of neighbouring characters that two texts have in common, whatever their spacing.
+/// `strsim` has this too, but divides by bytes, so that no two texts in Japanese are alike.
+fn resemblance(a: &str, b: &str) -> f64 {
+    let [a, b] = [a, b].map(|text| gist(text).chars().collect::<Vec<_>>());
+    let mut counts = HashMap::<_, [usize; 2]>::new();
+    for (side, text) in [&a, &b].into_iter().enumerate() {
+        text.windows(2).for_each(|pair| counts.entry(pair).or_default()[side] += 1);
+    }
+    let shared: usize = counts.values().map(|[a, b]| a.min(b)).sum();
+    let all: usize = counts.values().flatten().sum();
+    if a == b { 1.0 } else { 2.0 * shared as f64 / all.max(1) as f64 }
 }
 
 /// The place of the old line that `line` is a changed form of.
@@ -288,6 +301,13 @@ mod tests {
     fn a_copy_or_something_else_altogether_is_no_rewrite() {
         assert_eq!(rewrite(OLD, &OLD.replace(", ", ",  "), false), None);
         assert_eq!(rewrite(OLD, "{\"action\": \"edit\"}\n", false), None);
+    }
+
+    #[test]
+    fn a_part_of_a_file_in_any_script_takes_its_place() {
+        let old = "これは最初の行です。\n営業時間は九時からです。\nお問い合わせはこちら。\n";
+        let mended = rewrite(old, "営業時間は十時からです。\n", false);
+        assert_eq!(mended, Some(old.replace('九', "十")));
     }
 
     fn files() -> impl Strategy<Value = String> {
