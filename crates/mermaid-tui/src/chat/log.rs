@@ -25,11 +25,10 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    /// A saved conversation, from its transcript. A long one takes a while, and is let go of as
-    /// it is taken in.
-    pub(crate) fn of(transcript: impl IntoIterator<Item = EventKind>, now: Instant) -> Self {
+    /// A saved conversation, from its transcript. A long one takes a while.
+    pub(crate) fn of(transcript: &[EventKind], now: Instant) -> Self {
         let mut log = Self::default();
-        transcript.into_iter().for_each(|event| log.apply(&event, now));
+        transcript.iter().for_each(|event| log.apply(event, now));
         log
     }
 

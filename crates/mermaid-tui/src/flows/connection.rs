@@ -37,11 +37,11 @@ impl Connection {
         while let Some(event) = self.opened.conversation.next_event().await {
             match event.kind {
                 EventKind::Notice { message } => self.opened.warnings.push(message),
-                EventKind::Transcript { events, context_tokens } => {
-                    let usage = events.iter().filter(|event| matches!(event, EventKind::Usage(_)));
-                    let gauge = EventKind::Requested { context_tokens };
-                    self.spending = usage.cloned().chain([gauge]).collect();
-                    return self.log = Log::of(events, Instant::now());
+                EventKind::Transcript { mut events, context_tokens } => {
+                    self.log = Log::of(&events, Instant::now());
+                    events.retain(|event| matches!(event, EventKind::Usage(_)));
+                    events.push(EventKind::Requested { context_tokens });
+                    return self.spending = events;
                 }
                 _ => {}
             }

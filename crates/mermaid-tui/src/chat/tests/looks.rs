@@ -87,7 +87,7 @@ fn a_transcript_replaces_everything_and_a_rewind_cuts_it() {
         [EventKind::Prompted { prompt: text.into(), place }, reply]
     };
     let events: Vec<_> = [(0, "a"), (2, "b")].into_iter().flat_map(turn).collect();
-    rig.chat.replace(Log::of(events, rig.now));
+    rig.chat.replace(Log::of(&events, rig.now));
     assert_eq!(rig.screen(), "› a\n\n  A\n\n› b\n\n  B");
     rig.send(EventKind::Rewound { place: 2 });
     rig.send(EventKind::Restored { reversal: Reversal::Undo, dry_run: false, files: None });
