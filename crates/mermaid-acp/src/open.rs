@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 
 use jiff::Timestamp;
 use mermaid_app::config::McpServer;
-use mermaid_app::{App, Choices, Opened, Resume, Summary};
+use mermaid_app::{App, Opened, Resume, Summary};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -50,8 +50,8 @@ pub(crate) async fn open(
     let skipped: Vec<_> =
         mcp_servers.into_iter().filter_map(|it| it.join(&mut app).err()).collect();
 
-    let choices =
-        Choices { attended: true, resume: resume.map(Resume::Id), ..options.choices.clone() };
+    let mut choices = options.choices.clone();
+    (choices.attended, choices.resume) = (true, resume.map(Resume::Id));
     let mut opened = app.open(choices).await?;
     opened.warnings.extend(skipped);
     let id = opened.conversation.id().ok_or(Failure::internal("the conversation is not stored"))?;

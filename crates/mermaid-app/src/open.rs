@@ -15,6 +15,7 @@ use crate::{App, Error, ModelChoice, hooks, scratch};
 
 /// What the command line or a frontend decides. Whatever is unset comes from the settings.
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Choices<'a> {
     /// The model. A resumed conversation otherwise keeps its own.
     pub model: Option<ModelChoice>,

@@ -252,13 +252,10 @@ impl Cli {
 
 impl RunArgs {
     pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
-        Ok(Choices {
-            check: self.check,
-            max_steps: self.max_steps,
-            max_cost_usd: self.max_cost,
-            no_execute: self.no_execute,
-            ..self.session.choices(folder)?
-        })
+        let mut choices = self.session.choices(folder)?;
+        (choices.check, choices.no_execute) = (self.check, self.no_execute);
+        (choices.max_steps, choices.max_cost_usd) = (self.max_steps, self.max_cost);
+        Ok(choices)
     }
 }
 
@@ -266,20 +263,18 @@ impl SessionArgs {
     pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
         let recording = replay::recording(folder, self.record.as_deref())?;
         let resume = self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest));
-        Ok(Choices { resume, recording, ..self.agent.choices() })
+        let mut choices = self.agent.choices();
+        (choices.resume, choices.recording) = (resume, recording);
+        Ok(choices)
     }
 }
 
 impl AgentArgs {
     pub(crate) fn choices<'a>(self) -> Choices<'a> {
-        Choices {
-            model: self.model,
-            reasoning: self.reasoning,
-            agent: self.agent,
-            mode: self.permissions,
-            allow: self.allow,
-            ..Choices::default()
-        }
+        let mut choices = Choices::default();
+        (choices.model, choices.reasoning) = (self.model, self.reasoning);
+        (choices.agent, choices.mode, choices.allow) = (self.agent, self.permissions, self.allow);
+        choices
     }
 }
 

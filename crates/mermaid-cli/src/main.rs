@@ -48,14 +48,10 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
     let folder = &cli.directory;
     let outcome = runtime.block_on(async {
         let Some(command) = cli.command else {
-            let (app, choices) = (commands::load_for_work(folder)?, cli.session.choices(folder)?);
-            mermaid_tui::run(Start {
-                app,
-                choices,
-                prompt: cli.prompt,
-                pick_session: cli.sessions,
-            })
-            .await?;
+            let mut start =
+                Start::new(commands::load_for_work(folder)?, cli.session.choices(folder)?);
+            (start.prompt, start.pick_session) = (cli.prompt, cli.sessions);
+            mermaid_tui::run(start).await?;
             return Ok(ExitCode::SUCCESS);
         };
         match command {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use mermaid_agent::{AgentId, Event, EventKind, Op, Report, Status};
 use mermaid_app::config::OutputFormat;
-use mermaid_app::{App, Choices, Opened, images};
+use mermaid_app::{App, Opened, images};
 use mermaid_core::{CancellationToken, text};
 
 use crate::args::RunArgs;
@@ -61,7 +61,9 @@ async fn start(app: &App, args: RunArgs, console: &Console) -> Result<Opened> {
     prompt.images.extend(images);
     let guide = TerminalGuide { console, yes: true };
     let set_up = args.setup.then_some(&guide as _);
-    let opened = app.open(Choices { set_up, ..args.choices(&app.places.folder)? }).await?;
+    let mut choices = args.choices(&app.places.folder)?;
+    choices.set_up = set_up;
+    let opened = app.open(choices).await?;
     opened.warnings.iter().for_each(|warning| console.warn(warning));
     opened.conversation.send(Op::Prompt(prompt));
     Ok(opened)

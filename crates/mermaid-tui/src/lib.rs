@@ -17,6 +17,7 @@ use std::io::{self, IsTerminal};
 use mermaid_app::{App, Choices};
 
 /// What the app begins with.
+#[non_exhaustive]
 pub struct Start {
     /// The settings.
     pub app: App,

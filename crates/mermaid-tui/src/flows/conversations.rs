@@ -68,9 +68,10 @@ impl Flow {
         self.open_with_another_model(choices).await
     }
 
-    async fn open_with_another_model(&mut self, choices: Choices<'static>) -> Outcome {
-        let model = Some(ModelChoice::Served(self.choose_model(None, None).await?));
-        let model = self.connect(Choices { model, model_is_fallback: true, ..choices }).await?;
+    async fn open_with_another_model(&mut self, mut choices: Choices<'static>) -> Outcome {
+        choices.model = Some(ModelChoice::Served(self.choose_model(None, None).await?));
+        choices.model_is_fallback = true;
+        let model = self.connect(choices).await?;
         self.keep_as_last_used(model).await
     }
 

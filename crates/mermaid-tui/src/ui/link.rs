@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use mermaid_agent::{AgentId, Event, EventKind, Op, Prompt};
-use mermaid_app::{App, Choices, ModelChoice, Resume};
+use mermaid_app::{App, ModelChoice, Resume};
 use mermaid_core::{ModelId, ReasoningLevel};
 
 use super::status::{Activity, Status};
@@ -35,7 +35,8 @@ impl Ui {
 
     /// Opens a saved conversation, or a new one, with what the user has chosen so far.
     pub(super) fn open(&mut self, session: Option<String>) {
-        let mut choices = Choices { mode: Some(self.status.mode), ..self.choices.clone() };
+        let mut choices = self.choices.clone();
+        choices.mode = Some(self.status.mode);
         // Any other saved conversation has a model and an agent of its own.
         let keeps_model = session.is_none() || session == self.session;
         choices.model = self.status.model.clone().filter(|_| keeps_model).map(ModelChoice::Served);

@@ -96,8 +96,9 @@ struct Find {
 }
 
 impl Ui {
-    pub(crate) fn new(Start { app, choices, prompt, pick_session }: Start, theme: Theme) -> Self {
-        let choices = Choices { attended: true, ..choices };
+    pub(crate) fn new(start: Start, theme: Theme) -> Self {
+        let Start { app, mut choices, prompt, pick_session } = start;
+        choices.attended = true;
         let model = match choices.model.clone().or_else(|| app.default_model().ok()?) {
             Some(ModelChoice::Served(model)) => Some(model),
             _ => None,
