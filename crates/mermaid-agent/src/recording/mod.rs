@@ -6,7 +6,7 @@ mod outline;
 mod replay;
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -50,7 +50,7 @@ impl Recording {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.read(true).append(true).create(true).open(&path)?;
+        let mut file = options.read(true).write(true).create(true).truncate(false).open(&path)?;
         if file.try_lock().is_err_and(|it| matches!(it, std::fs::TryLockError::WouldBlock)) {
             return Err(io::Error::new(ErrorKind::ResourceBusy, "that recording is in use"));
         }
@@ -59,7 +59,12 @@ impl Recording {
                 let fault = "it exists and is not a recording: choose another name";
                 io::Error::new(ErrorKind::AlreadyExists, fault)
             })?;
-            file.set_len(0)?;
+            file.set_len(0).and_then(|()| file.rewind())?;
+        }
+        #[cfg(unix)]
+        if file.metadata()?.is_file() {
+            // It may have been there before. Some file systems have no modes.
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).ok();
         }
         write_line(&mut file, &Header { recorded_by: env!("CARGO_PKG_VERSION").into() })?;
         let path = dunce::canonicalize(path)?;

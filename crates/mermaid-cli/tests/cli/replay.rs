@@ -60,6 +60,7 @@ fn no_secret_is_in_a_recording_and_it_replays_all_the_same() {
     let (home, server) = scripted([command(&format!("grep {token} .env")), Answer::text("Yes.")]);
     home.use_server(&server, "api_key_env = \"MOCK_KEY\"");
     home.write(".env", format!("SITE_TOKEN={token}\n"));
+    home.write("../tape", "");
     let check = format!("test {key} = {key}");
     let args = ["run", "--record", "../tape", "--check", &check, &format!("use {key}")];
     Run::of(home.command(args).env("MOCK_KEY", key)).succeeded();

@@ -55,6 +55,9 @@ pub(super) struct Note {
     journal_size: u64,
     /// What a file tool may change, as it was.
     pub(super) paths: Vec<Kept>,
+    /// What its scan passed over, which another process would take for new files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,7 +85,8 @@ impl Vault<'_> {
             (Reach::Paths(paths), _) => (None, self.keep(&paths)),
         };
         let (id, began, journal_size) = (new_id(), Timestamp::now(), self.journal_size());
-        let note = Note { id, began, origin, journal_size, paths };
+        let left_out = self.owner.left_out.iter().map(|it| it.display().to_string()).collect();
+        let note = Note { id, began, origin, journal_size, paths, left_out };
         let life = Lock::open(&self.path(OPEN), &format!("{}.lock", note.id))?;
         let path = self.part(&note.id, "json");
         life.0.lock().at(&path)?;
@@ -153,6 +157,12 @@ impl Vault<'_> {
                 (note.paths.iter().filter_map(change).collect(), Vec::new())
             }
         };
+        let is_left_out = |it: &Change| {
+            let theirs = note.left_out.iter().map(Path::new);
+            let mut files = theirs.chain(self.owner.left_out.iter().map(PathBuf::as_path));
+            scan.is_some() && files.any(|file| file == root.join(&it.path))
+        };
+        changes.retain(|it| !is_left_out(it));
         // A file tool's paths are its own, unless there was time for others to come after it.
         if !changes.is_empty() && (scan.is_some() || life.is_none()) {
             changes = self.without_others(changes, &note)?;

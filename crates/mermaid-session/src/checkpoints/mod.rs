@@ -149,6 +149,10 @@ impl Checkpoints {
     /// Copies the project ahead of need, and steps aside whenever another call wants the folder.
     /// Being cancelled is no error, and what was copied by then is kept.
     pub fn warm(&self, cancel: &CancellationToken) -> Result<(), Error> {
+        platform::when_cores_are_spare(|| self.copy_ahead(cancel))
+    }
+
+    fn copy_ahead(&self, cancel: &CancellationToken) -> Result<(), Error> {
         while let Some((vault, queue)) = Vault::lock_when_idle(self, cancel)? {
             let stop = || cancel.is_cancelled() || queue.is_waiting();
             let mid_turn = !self.turns.lock().unwrap_or_else(PoisonError::into_inner).is_empty();

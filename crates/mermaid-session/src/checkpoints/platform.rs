@@ -13,6 +13,20 @@ pub(super) fn is_settled(metadata: &Metadata, now: SystemTime) -> bool {
     now.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|now| now.saturating_sub(changed) > tick)
 }
 
+/// Does `work` at a low priority, so that it holds up no search. Only on Linux is that a thread's own.
+pub(super) fn when_cores_are_spare<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let humbly = || {
+        #[cfg(target_os = "linux")]
+        // SAFETY: `nice` takes no pointers.
+        unsafe {
+            libc::nice(15)
+        };
+        work()
+    };
+    std::thread::scope(|scope| scope.spawn(humbly).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 #[cfg(unix)]
 mod system {
     use std::fs::{self, File, Metadata, Permissions};

@@ -75,7 +75,10 @@ impl Site {
         let temp = temps.first().filter(|it| can_share(it) && cfg!(target_os = "linux"));
         let temp = temp.cloned().map_or_else(|| self.scratch(), Ok)?;
         writable.push(temp.clone());
-        let readable = installed.clone().map(|installed| [installed, read_only].concat());
+        let readable = installed.as_ref().map(|installed| {
+            let is_open = |place: &&PathBuf| !hidden.iter().any(|it| place.starts_with(it));
+            installed.iter().filter(is_open).chain(&read_only).cloned().collect()
+        });
         Ok(Layout { project, writable, readable, hidden, temp })
     }
 
@@ -100,7 +103,8 @@ impl Site {
                 private: self.options.private.iter().filter_map(|it| real_path(it)).collect(),
                 credentials: home.as_deref().map(home::credentials).unwrap_or_default(),
                 caches: home.as_deref().map(Cache::all).unwrap_or_default(),
-                installed: (!self.options.read_anywhere).then(|| installed::all(home.as_deref())),
+                installed: (!self.options.read_anywhere)
+                    .then(|| installed::all(home.as_deref(), &self.options.project)),
                 temps: temps.iter().filter_map(|it| it.canonicalize().ok()).collect(),
                 home,
             }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
 
-use super::tree::{MARK, Tree};
+use super::tree::{MARK, Tree, has_members};
 
 /// Only the system's own programs: a folder on the user's `PATH` may be one that commands can write.
 const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
@@ -40,6 +40,8 @@ impl Census {
 
     pub(super) fn note_gone(&mut self, shell: u32, lingers: bool) {
         self.all.running.retain(|it| *it != shell);
+        // The id of a session that has emptied may be given out again.
+        self.all.lingering.retain(|it| has_members(*it));
         self.all.lingering.extend(lingers.then_some(shell));
         self.tell_watcher();
     }

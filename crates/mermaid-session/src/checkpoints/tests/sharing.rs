@@ -151,3 +151,12 @@ fn a_scan_is_used_again_only_within_its_turn_and_while_nobody_else_has_recorded(
     scene.shell("sleep 0.1");
     assert_eq!(after_a_quiet_call(4, &other, 4), ["removed ours"]);
 }
+
+#[test]
+fn a_file_that_was_left_out_stays_so_after_its_process_has_died() {
+    let scene = Scene::new("printf 1 > tape");
+    let recording = scene.other().leaving_out([scene.project.join("tape")]);
+    drop(begin(&recording, "ours", 1, Reach::Project));
+    scene.shell("printf 2 >> tape; printf 1 > made");
+    assert_eq!(scene.undo(), ["removed made", CUT_SHORT]);
+}
