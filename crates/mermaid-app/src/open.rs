@@ -6,7 +6,7 @@ use mermaid_agent::{
     Agent, AgentBuilder, Conversation, Mode, Op, Permissions, Profile, Recording, Rule, Settings,
 };
 use mermaid_core::{ModelId, ReasoningLevel};
-use mermaid_session::{Entry, Epoch, Restored, Saved, Store};
+use mermaid_session::{Entry, Epoch, Saved};
 use mermaid_tools::Jobs;
 
 use crate::host::Machine;
@@ -138,21 +138,6 @@ impl App {
         })
     }
 
-    /// This project's conversations.
-    pub fn store(&self) -> Store {
-        Store::of_project(self.places.project_data(), &self.places.project)
-    }
-
-    /// Takes back the file changes of this project's last turn that made any. Unset if none did.
-    pub fn undo(&self, dry_run: bool) -> Result<Option<Restored>, Error> {
-        Ok(self.store().checkpoints(&self.places.project).undo(None, dry_run)?)
-    }
-
-    /// Takes back the last undo. Unset if there is none.
-    pub fn redo(&self, dry_run: bool) -> Result<Option<Restored>, Error> {
-        Ok(self.store().checkpoints(&self.places.project).redo(None, dry_run)?)
-    }
-
     pub(crate) fn tool_options(&self) -> mermaid_tools::Options {
         let mut options = mermaid_tools::Options::new(&self.places.folder);
         options.project = self.places.project.clone();
@@ -167,7 +152,7 @@ impl App {
 
     /// A long log takes seconds to read, so that is kept off the runtime's threads.
     async fn saved(&self, which: Resume) -> Result<Saved, Error> {
-        let store = self.store();
+        let store = self.places.store();
         let load = move || {
             let id = match which {
                 Resume::Id(id) => id,
@@ -215,7 +200,7 @@ impl App {
             Agent::builder(provider).tools(tools).settings(settings).permissions(permissions);
         let builder = builder.scratch(scratch::folder(&self.places));
         let builder = choices.recording.into_iter().fold(builder, AgentBuilder::record);
-        Ok(builder.store(self.store()).host(Machine::new(self.clone())).build())
+        Ok(builder.store(self.places.store()).host(Machine::new(self.clone())).build())
     }
 }
 

@@ -6,9 +6,29 @@ use mermaid_agent::Secret;
 use mermaid_core::text;
 use mermaid_session::Summary;
 
-use crate::{App, Error, files};
+use mermaid_session::{Restored, Store};
+
+use crate::{App, Error, Places, files};
 
 const HISTORY_BYTES: usize = 500_000;
+
+/// These need no settings, so that a turn which broke them can be undone.
+impl Places {
+    /// This project's conversations.
+    pub fn store(&self) -> Store {
+        Store::of_project(self.project_data(), &self.project)
+    }
+
+    /// Takes back the file changes of this project's last turn that made any. Unset if none did.
+    pub fn undo(&self, dry_run: bool) -> Result<Option<Restored>, Error> {
+        Ok(self.store().checkpoints(&self.project).undo(None, dry_run)?)
+    }
+
+    /// Takes back the last undo. Unset if there is none.
+    pub fn redo(&self, dry_run: bool) -> Result<Option<Restored>, Error> {
+        Ok(self.store().checkpoints(&self.project).redo(None, dry_run)?)
+    }
+}
 
 impl App {
     /// This project's conversations, the latest first. Each title is one short line.
@@ -17,12 +37,12 @@ impl App {
             it.title = text::one_line(&it.title, 120);
             it
         };
-        Ok(self.store().summaries()?.map(listed).collect())
+        Ok(self.places.store().summaries()?.map(listed).collect())
     }
 
     /// Gives a saved conversation a name.
     pub fn name_conversation(&self, id: &str, name: &str) -> Result<(), Error> {
-        Ok(self.store().name(id, name)?)
+        Ok(self.places.store().name(id, name)?)
     }
 
     /// What was typed in this project, oldest first.

@@ -1,14 +1,16 @@
 //! The command line.
 
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use mermaid_agent::{Mode, Rule};
 use mermaid_app::config::OutputFormat;
 use mermaid_app::{Choices, ModelChoice, Resume};
-use mermaid_core::ReasoningLevel;
+use mermaid_core::{ParseError, ReasoningLevel};
 
 use crate::replay;
 
@@ -93,7 +95,8 @@ pub(crate) struct RunArgs {
     /// The task. Piped input is added to it, and `-` waits for that
     pub(crate) prompt: Vec<String>,
     /// What to print: text, json or jsonl
-    #[arg(short, long)]
+    #[arg(short, long, ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = one_of::<OutputFormat>(&["text", "json", "jsonl"]))]
     pub(crate) format: Option<OutputFormat>,
     #[command(flatten)]
     session: SessionArgs,
@@ -124,13 +127,15 @@ pub(crate) struct AgentArgs {
     #[arg(short, long, value_name = "PROVIDER/NAME")]
     model: Option<ModelChoice>,
     /// How hard it thinks: none, minimal, low, medium, high, xhigh or max
-    #[arg(long, value_name = "LEVEL")]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = one_of::<ReasoningLevel>(&ReasoningLevel::ALL.map(ReasoningLevel::name)))]
     reasoning: Option<ReasoningLevel>,
     /// Who answers: build, plan, review, explore, or one in .mermaid/agents
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// What runs unasked: read-only, ask, auto or full
-    #[arg(long, value_name = "MODE")]
+    #[arg(long, value_name = "MODE", ignore_case = true, hide_possible_values = true)]
+    #[arg(value_parser = one_of::<Mode>(&Mode::ALL.map(Mode::name)))]
     permissions: Option<Mode>,
     /// Allow this too, such as 'execute_command(cargo test)'; may be repeated
     #[arg(long, value_name = "RULE")]
@@ -289,6 +294,14 @@ pub(crate) fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut shown, "mermaid", &mut script);
     String::from_utf8_lossy(&script).into()
+}
+
+/// Names that a shell can complete.
+fn one_of<T>(names: &[&'static str]) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use mermaid_app::App;
+use mermaid_app::{App, Places};
 use mermaid_tui::Start;
 
 use crate::args::{Cli, Command};
@@ -72,10 +72,10 @@ fn start(cli: Cli, console: &Console) -> anyhow::Result<ExitCode> {
             Command::Init => commands::init(folder),
             Command::Trust => commands::trust(folder),
             Command::Undo(args) => {
-                commands::restore("undo", App::load(folder)?.undo(args.dry_run)?, args)
+                commands::restore("undo", Places::find(folder)?.undo(args.dry_run)?, args)
             }
             Command::Redo(args) => {
-                commands::restore("redo", App::load(folder)?.redo(args.dry_run)?, args)
+                commands::restore("redo", Places::find(folder)?.redo(args.dry_run)?, args)
             }
         }
     });

@@ -81,6 +81,7 @@ pub(crate) async fn login(
             .unwrap_or_default(),
     };
     let provider = provider.trim().to_lowercase();
+    ensure!(!provider.is_empty(), Usage(format!("name a provider: one of {}", names.join(", "))));
     ensure!(
         names.contains(&provider),
         Usage(format!("`{provider}` is not a provider: name one of {}", names.join(", ")))

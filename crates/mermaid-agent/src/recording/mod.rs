@@ -8,7 +8,7 @@ mod replay;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
@@ -28,6 +28,7 @@ pub struct Recording(Arc<Tape>);
 struct Tape {
     path: PathBuf,
     file: Mutex<File>,
+    has_begun: AtomicBool,
     conversations: AtomicU32,
 }
 
@@ -45,12 +46,13 @@ enum Line {
 }
 
 impl Recording {
-    /// Makes the file, for its owner's eyes only. It may replace a recording, and nothing else.
+    /// Makes the file, for its owner's eyes only. An earlier recording there is replaced once a
+    /// conversation begins, and any other file is refused.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.read(true).write(true).create(true).truncate(false).open(&path)?;
+        let file = options.read(true).write(true).create(true).truncate(false).open(&path)?;
         if file.try_lock().is_err_and(|it| matches!(it, std::fs::TryLockError::WouldBlock)) {
             return Err(io::Error::new(ErrorKind::ResourceBusy, "that recording is in use"));
         }
@@ -59,16 +61,19 @@ impl Recording {
                 let fault = "it exists and is not a recording: choose another name";
                 io::Error::new(ErrorKind::AlreadyExists, fault)
             })?;
-            file.set_len(0).and_then(|()| file.rewind())?;
         }
         #[cfg(unix)]
         if file.metadata()?.is_file() {
             // It may have been there before. Some file systems have no modes.
             file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).ok();
         }
-        write_line(&mut file, &Header { recorded_by: env!("CARGO_PKG_VERSION").into() })?;
         let path = dunce::canonicalize(path)?;
-        Ok(Self(Arc::new(Tape { path, file: file.into(), conversations: 0.into() })))
+        Ok(Self(Arc::new(Tape {
+            path,
+            file: file.into(),
+            has_begun: false.into(),
+            conversations: 0.into(),
+        })))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -84,7 +89,14 @@ impl Recording {
     }
 
     fn write(&self, line: &Line) -> io::Result<()> {
-        write_line(&mut self.0.file.lock().unwrap_or_else(PoisonError::into_inner), line)
+        let mut file = self.0.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.0.has_begun.swap(true, Ordering::Relaxed) {
+            if file.metadata()?.len() > 0 {
+                file.set_len(0).and_then(|()| file.rewind())?;
+            }
+            write_line(&mut file, &Header { recorded_by: env!("CARGO_PKG_VERSION").into() })?;
+        }
+        write_line(&mut file, line)
     }
 }
 

@@ -13,7 +13,7 @@ use super::search::CONTAINER;
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the messages say it")]
 pub enum SetupError {
-    #[error("set-up was declined: run `mermaid setup` again, or choose a model with --model")]
+    #[error("set-up was not confirmed: run `mermaid setup --yes`, or choose a model with --model")]
     Declined,
     #[error("another `mermaid setup` is running: wait for it to end")]
     Busy,

@@ -16,6 +16,7 @@ fn bash_completes_commands_and_flags_and_offers_nothing_hidden() {
     };
     assert_eq!(complete("mermaid ru"), "run\n");
     assert_eq!(complete("mermaid acp --perm"), "--permissions\n");
+    assert_eq!(complete("mermaid run --permissions a"), "ask auto\n");
     for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
         let script = home.run(["completions", shell]).succeeded().stdout;
         assert!(script.contains("trust") && !script.contains("extract"), "{shell}");

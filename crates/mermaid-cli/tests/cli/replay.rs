@@ -89,7 +89,8 @@ fn a_recording_replaces_only_a_recording_and_never_the_one_being_replayed() {
         "error: cannot record to a.txt: it exists and is not a recording: choose another name\n"
     );
     home.run(["replay", "tape", "--record", "tape"]).exited(2);
-    home.run(["replay", "tape"]).succeeded();
+    home.run(["run", "--record", "tape", "--model", "misspelt/m", "hi"]).exited(2);
+    assert!(home.run(["replay", "tape"]).succeeded().stdout.starts_with("> do both"));
     assert_eq!(home.read("a.txt"), "one\n");
 
     server.push([Answer::text("Again.")]);

@@ -108,3 +108,13 @@ fn an_undo_that_only_meets_conflicts_fails() {
     assert_eq!(home.run(["undo"]).exited(1).stdout, "kept a: it has changed since\n");
     assert_eq!(home.read("a"), "mine\n");
 }
+
+#[test]
+fn a_turn_that_broke_the_settings_can_be_undone() {
+    let broken = json!({"path": ".mermaid/config.toml", "content": "[permisions]\n"});
+    let (home, _server) = scripted([Answer::call("write_file", broken), Answer::text("Done.")]);
+    home.run(["run", "--permissions", "full", "go"]).succeeded();
+    home.run(["run", "more"]).exited(2);
+    home.run(["undo"]).succeeded();
+    assert_eq!(home.sh("ls -A"), "");
+}
