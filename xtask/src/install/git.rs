@@ -23,7 +23,12 @@ pub(super) fn snapshot(site: &Site) -> Result<String> {
         }
         shell::run(&mut git)?;
     }
-    Ok(format!("file://{}", repository.display()))
+    // `cargo install` takes what it built from a URL for fresh, whatever the commit is by now.
+    let mut head = Command::new("git");
+    let commit = shell::output(head.arg("--git-dir").arg(&repository).args(["rev-parse", "HEAD"]))?;
+    let named = site.folder.join(format!("mermaid-{}.git", commit.trim()));
+    fs::rename(repository, &named)?;
+    Ok(format!("file://{}", named.display()))
 }
 
 pub(super) fn install(site: &Site, url: &str) -> Result<()> {

@@ -32,7 +32,7 @@ struct Site {
 
 impl Site {
     fn new() -> Result<Self> {
-        // The same path each time, so that a run replaces what the last one built.
+        // The same path each time, so that the packages' builds replace those of the last run.
         let folder = shell::cache()?.join("install");
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
