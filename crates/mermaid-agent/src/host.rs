@@ -6,10 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use mermaid_core::{
-    AnyTool, ErrorKind, Fact, Intent, ModelId, ModelInfo, Note, Part, Provider, ProviderError,
+    AnyTool, ErrorKind, Intent, ModelId, ModelInfo, NamedFile, Note, Provider, ProviderError,
     ToolContext,
 };
-use serde::{Deserialize, Serialize};
 
 use crate::reducer::Invocation;
 use crate::{Profile, Prompt, Rule, Secret};
@@ -101,19 +100,6 @@ pub struct Briefing {
     pub late_notes: Vec<BoxFuture<'static, Option<Note>>>,
     /// What the user should know. A conversation shows each one once.
     pub notices: Vec<String>,
-}
-
-/// A file that a prompt names, as `read_file` gives it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct NamedFile {
-    /// The words in the prompt that name it.
-    pub name: String,
-    /// Its real path.
-    pub path: PathBuf,
-    /// What it holds.
-    pub parts: Vec<Part>,
-    /// What goes into the ledger if it is sent.
-    pub facts: Vec<Fact>,
 }
 
 pub(crate) struct NoHost;

@@ -16,8 +16,9 @@ mod settings;
 
 pub use agent::{Agent, AgentBuilder};
 pub use conversation::{Conversation, Ops};
-pub use host::{Briefing, Host, NamedFile, Occasion};
+pub use host::{Briefing, Host, Occasion};
 pub use mermaid_core as core;
+pub use mermaid_core::NamedFile;
 pub use mermaid_session::{Restoration, Restored, Saved, Store};
 pub use policy::{Mode, Permissions, Rule};
 pub use profile::Profile;

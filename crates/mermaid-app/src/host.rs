@@ -84,14 +84,7 @@ impl Host for Machine {
     async fn named_files(&self, prompt: &Prompt) -> Vec<NamedFile> {
         let Places { folder, project, .. } = &self.app.places;
         let attached = project::attached_paths(prompt);
-        let files = brief::named_files(&prompt.text, folder, project, &attached).await;
-        let named = |brief::NamedFile { name, path, parts, facts, .. }| NamedFile {
-            name,
-            path,
-            parts,
-            facts,
-        };
-        files.into_iter().map(named).collect()
+        brief::named_files(&prompt.text, folder, project, &attached).await
     }
 
     async fn before_tool(

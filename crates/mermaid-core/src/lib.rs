@@ -7,6 +7,7 @@ pub mod diff;
 mod ledger;
 mod message;
 mod model;
+mod named_file;
 mod provider;
 mod schema;
 mod secret_file;
@@ -20,6 +21,7 @@ pub use credentials::{CREDENTIAL_PLACES, TOOL_MASK};
 pub use ledger::{Change, ContentHash, DRAFT_PREFIX, Fact, Ledger, Sighting, UrlSource, Viewport};
 pub use message::{Arguments, Image, Message, Note, Part, Reply, ToolCall, ToolResult};
 pub use model::{ModelId, ModelInfo, ParseError, Price, ReasoningLevel, Usage};
+pub use named_file::NamedFile;
 pub use provider::{
     ErrorKind, OnProgress, Progress, Provider, ProviderError, ReplyStream, Request, Retry,
     StopReason, StreamEvent,

@@ -18,7 +18,7 @@ use std::time::Duration;
 use globset::GlobSet;
 use mermaid_core::text::one_line;
 use mermaid_core::{CancellationToken, ModelInfo, Note, is_secret_file};
-pub use named::{NamedFile, named_files};
+pub use named::named_files;
 use survey::Survey;
 use tokio::sync::Mutex;
 

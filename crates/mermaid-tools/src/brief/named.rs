@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use mermaid_core::{AnyTool, Fact, Part, ToolContext, is_secret_file};
+use mermaid_core::{AnyTool, Fact, NamedFile, Part, ToolContext, is_secret_file};
 use serde_json::json;
 
 use super::in_background;
@@ -18,20 +18,6 @@ const QUOTES: [&[char]; 6] = [&['`'], &['"'], &['\''], &['“', '”'], &['‘',
 const BARE_NAMES: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile justfile Justfile \
     Gemfile Rakefile Procfile Vagrantfile Jenkinsfile Brewfile Pipfile README LICENSE COPYING \
     CHANGELOG CODEOWNERS BUILD WORKSPACE";
-
-/// A file that a prompt names, as `read_file` gives it.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct NamedFile {
-    /// The words in the prompt that name it.
-    pub name: String,
-    /// Its real path.
-    pub path: PathBuf,
-    /// What it holds.
-    pub parts: Vec<Part>,
-    /// What goes into the ledger if it is sent.
-    pub facts: Vec<Fact>,
-}
 
 /// Up to eight whole text files of `project` that `text` names, in the order of their mention.
 ///
