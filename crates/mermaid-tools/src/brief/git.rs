@@ -10,7 +10,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
 use super::{Request, View, fitting, in_background, inert, read_small, series};
-use crate::commands::find_git;
+use crate::commands::{find_git, inert_git};
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// What git needs to find the user's own settings.
@@ -42,8 +42,11 @@ pub(super) async fn status(request: Request) -> Option<Note> {
 }
 
 async fn porcelain(project: &Path) -> Option<String> {
-    let mut status = git(project)?;
-    switch_off_filters(&mut status, project).await?;
+    let (mut list, mut status) = (git(project)?, git(project)?);
+    list.args(inert_git::LIST_KEYS);
+    let keys = output(list).await.filter(|keys| keys.len() < MAX_OUTPUT_BYTES)?;
+    // `git status` runs filters to compare contents.
+    status.args(inert_git::filters_off(&keys)?.iter().flat_map(|it| ["-c", it]));
     // Looking into a submodule would start another `git`, under that module's configuration.
     status.args(["status", "--porcelain", "-z", "--branch", "--ignore-submodules=all"]);
     status.args(["--no-renames", "--no-ahead-behind", "--untracked-files=normal"]);
@@ -99,25 +102,10 @@ fn git(project: &Path) -> Option<Command> {
         env::vars_os().filter(|(name, _)| KEPT_VARIABLES.iter().any(|it| name == *it));
     git.env_clear().envs(own_settings).env("PATH", search_path);
     git.arg("-C").arg(project).args(["--work-tree=.", "--no-optional-locks", "--no-pager"]);
-    git.args(["-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
-    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("LC_ALL", "C");
+    git.args(inert_git::SETTINGS.into_iter().flat_map(|it| ["-c", it]));
+    git.envs(inert_git::VARIABLES).env("LC_ALL", "C");
     git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     Some(git)
-}
-
-/// `git status` runs filters to compare contents, and no one setting turns them all off. This
-/// gives nothing if one of them might stay on.
-async fn switch_off_filters(status: &mut Command, project: &Path) -> Option<()> {
-    let mut list = git(project)?;
-    list.args(["config", "--list", "--name-only", "-z"]);
-    let keys = output(list).await.filter(|keys| keys.len() < MAX_OUTPUT_BYTES)?;
-    for key in keys.split('\0').filter(|key| key.starts_with("filter.")) {
-        if key.contains(['=', '\u{fffd}']) {
-            return None;
-        }
-        status.arg("-c").arg(format!("{key}="));
-    }
-    Some(())
 }
 
 /// What `command` prints, up to the limit. Unset if it fails or is too slow.

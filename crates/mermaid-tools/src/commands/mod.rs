@@ -8,7 +8,7 @@ mod url;
 use std::io;
 use std::sync::Arc;
 
-pub(crate) use git::find_git;
+pub(crate) use git::{find_git, inert as inert_git};
 pub(crate) use jobs::Handover;
 pub use jobs::{JobInfo, Jobs};
 use mermaid_core::{AnyTool, CancellationToken, Confinement, Sandboxing, ToolContext};

@@ -3,6 +3,7 @@
 mod authorship;
 mod commit;
 mod diff;
+pub(crate) mod inert;
 mod repository;
 mod sign;
 mod status;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use mermaid_core::text::clip;
 use mermaid_core::{CancellationToken, Confinement, ToolContext, ToolError};
 
-use super::{Git, os_string, records};
+use super::{Git, inert, os_string};
 use crate::sandbox::Cell;
 use crate::shell::{Ending, Sink, cut_off, plain};
 
@@ -58,12 +58,12 @@ impl<'a> Repository<'a> {
     /// Git outside any sandbox, with no hook, monitor or download. It must not look at the work
     /// tree, where filters apply.
     pub(super) fn unconfined(git: &'a Git, cancel: &CancellationToken) -> Self {
-        let settings = ["core.fsmonitor=", "core.hooksPath=/dev/null", "core.quotePath=false"];
+        let settings = inert::SETTINGS.into_iter().chain(["core.quotePath=false"]);
         Self {
             git,
             cell: None,
             cancel: cancel.clone(),
-            inert: Some(settings.map(Into::into).into()),
+            inert: Some(settings.map(String::from).collect()),
         }
     }
 
@@ -77,17 +77,11 @@ impl<'a> Repository<'a> {
             // Not needed, unless a background process adds a filter after they have been listed.
             this.cell = git.runner.sandbox.cell(false, false, context).await.ok();
         }
-        let keys = this.output(&["config", "-z", "--list", "--name-only"]).await?;
-        for key in records(&keys).filter(|it| it.starts_with(b"filter.")) {
-            let key = str::from_utf8(key).ok().filter(|it| !it.contains('='));
-            let (filter, _) = key.and_then(|it| it.rsplit_once('.')).ok_or_else(|| {
-                ToolError::new(
-                    "A git filter here cannot be turned off. Run git with execute_command.",
-                )
-            })?;
-            let off = ["clean=", "smudge=", "process=", "required=false"];
-            this.inert.get_or_insert_default().extend(off.map(|it| format!("{filter}.{it}")));
-        }
+        let keys = this.output(&inert::LIST_KEYS).await?;
+        let off = inert::filters_off(&String::from_utf8_lossy(&keys)).ok_or_else(|| {
+            ToolError::new("A git filter here cannot be turned off. Run git with execute_command.")
+        })?;
+        this.inert.get_or_insert_default().extend(off);
         Ok(this)
     }
 
@@ -100,9 +94,7 @@ impl<'a> Repository<'a> {
         command.env("GIT_CEILING_DIRECTORIES", project.parent().unwrap_or(project));
         if let Some(settings) = &self.inert {
             command.args(settings.iter().flat_map(|it| ["-c", it]));
-            command.env("PATH", search_path).env("GIT_WORK_TREE", project);
-            // A partial clone fetches what it lacks, by a program that its config names.
-            command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+            command.env("PATH", search_path).env("GIT_WORK_TREE", project).envs(inert::VARIABLES);
         }
         command.args(args);
         command
