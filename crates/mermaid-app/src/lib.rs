@@ -30,6 +30,7 @@ mod recall;
 mod scratch;
 mod secrets;
 pub mod setup;
+mod signals;
 mod status;
 mod strays;
 
@@ -45,4 +46,5 @@ pub use mermaid_tools::{JobInfo, Jobs, pdf};
 pub use models::ModelChoice;
 pub use open::{Choices, Opened, Resume};
 pub use places::Places;
+pub use signals::stop_requested;
 pub use status::{Check, Health, Status, own_usage};

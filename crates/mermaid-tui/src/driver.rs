@@ -24,7 +24,7 @@ const FRAME: Duration = Duration::from_millis(16);
 const PATIENCE: Duration = Duration::from_millis(800);
 
 pub(crate) async fn run(start: Start) -> Result<(), Error> {
-    let (stop, asked) = (CancellationToken::new(), terminal::stop_requested()?);
+    let (stop, asked) = (CancellationToken::new(), mermaid_app::stop_requested()?);
     let screen = Screen::open(start.app.config.ui.mouse, start.app.needs_focus_reports())?;
     let theme = terminal::first_theme(start.app.config.ui.theme);
     let (outbox, inbox) = mpsc::unbounded_channel();

@@ -3,7 +3,6 @@
 mod background;
 mod editor;
 mod input;
-mod signals;
 
 use std::io::{self, Write};
 use std::{mem, panic, thread};
@@ -18,7 +17,6 @@ use ratatui::layout::{Position, Rect};
 pub(crate) use self::background::first_theme;
 pub(crate) use self::editor::edit;
 pub(crate) use self::input::Keyboard;
-pub(crate) use self::signals::stop_requested;
 
 /// Bracketed paste, and unambiguous keys from terminals that have them. The others ignore it.
 const KEYS_ON: &str = "\x1b[?2004h\x1b[>1u";
