@@ -36,6 +36,11 @@ pub fn one_line(text: &str, max: usize) -> String {
     line
 }
 
+/// [`one_line`] for another program's words: each control character counts as a space.
+pub fn plain_line(text: &str, max: usize) -> String {
+    one_line(&text.replace(char::is_control, " "), max)
+}
+
 /// `text` as it is safe to print: each character that a terminal would obey is spelt out, line
 /// feeds and tabs aside. Carriage returns are dropped.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -94,5 +99,6 @@ mod tests {
     fn one_line_folds_spacing_and_marks_a_cut() {
         assert_eq!(one_line(" a\n\n b ", 3), "a b");
         assert_eq!(one_line("abc def", 5), "abc …");
+        assert_eq!(plain_line("a\x1b\0 b\x07", 3), "a b");
     }
 }

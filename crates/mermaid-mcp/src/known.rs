@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use mermaid_core::text::one_line;
+use mermaid_core::text::plain_line;
 
 use crate::error::Fault;
 use crate::handle::Settings;
@@ -93,7 +93,7 @@ impl Known {
             Fault::Closed => failed("closed the connection".into()),
             Fault::Ended(how) => failed([vec![format!("ended ({how})")], self.stderr()].concat().join("\n")),
             Fault::Refused(reason) | Fault::Unreachable(reason) | Fault::Other(reason) => {
-                failed(one_line(&self.secrets.mask(reason).replace(char::is_control, " "), 2000))
+                failed(plain_line(&self.secrets.mask(reason), 2000))
             }
         };
         lock(&self.last_error).insert(error).clone()

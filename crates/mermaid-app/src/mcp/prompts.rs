@@ -25,11 +25,10 @@ impl App {
 
     /// From the cache alone.
     pub(crate) fn mcp_commands(&self) -> Vec<CustomCommand> {
-        let line = |text: &str, max| text::one_line(&text.replace(char::is_control, " "), max);
         let command = |prompt: mermaid_mcp::Prompt| CustomCommand {
             name: prompt.command(),
-            description: line(&prompt.description, 200),
-            argument_hint: line(&prompt.usage(), 60),
+            description: text::plain_line(&prompt.description, 200),
+            argument_hint: text::plain_line(&prompt.usage(), 60),
         };
         self.client().prompts().into_iter().map(command).collect()
     }

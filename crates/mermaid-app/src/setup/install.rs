@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use mermaid_core::text::one_line;
+use mermaid_core::text::plain_line;
 use mermaid_providers::Endpoint;
 use tokio::process::Command;
 
@@ -164,5 +164,5 @@ fn tail(log: &Path) -> String {
     const BYTES: usize = 400;
     let bytes = fs::read(log).unwrap_or_default();
     let end = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(BYTES)..]);
-    one_line(&end.replace(char::is_control, " "), BYTES)
+    plain_line(&end, BYTES)
 }

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use mermaid_core::Progress;
-use mermaid_core::text::one_line;
+use mermaid_core::text::{one_line, plain_line};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use tokio::process::Command;
@@ -84,8 +84,8 @@ impl Podman {
             return Ok(String::from_utf8_lossy(&output.stdout).trim().into());
         }
         let said = String::from_utf8_lossy(&output.stderr);
-        let last = said.trim().lines().last().map(|it| it.replace(char::is_control, " "));
-        Err(failed(one_line(&last.unwrap_or_else(|| output.status.to_string()), 400)))
+        let last = said.trim().lines().last().map(|it| plain_line(it, 400));
+        Err(failed(last.unwrap_or_else(|| output.status.to_string())))
     }
 }
 
