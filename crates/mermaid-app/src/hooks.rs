@@ -13,8 +13,6 @@ use tempfile::NamedTempFile;
 use crate::{App, files, mcp};
 
 const DEFAULT_SECONDS: u32 = 60;
-/// What `execute_command` gives for a command that succeeded and printed nothing.
-const SILENCE: &str = "[Done, with no output.]";
 
 /// Runs hooks. Nothing is built before the first one.
 #[derive(Default)]
@@ -60,7 +58,7 @@ impl Hooks {
         let hook = line(&app.config.hooks.after_edit)?;
         let line = script(hook, files.iter().map(PathBuf::as_path), None);
         match self.run(app, hook, line, context.clone()).await {
-            Ok(output) if output == SILENCE => None,
+            Ok(output) if output == mermaid_tools::NO_OUTPUT => None,
             Ok(output) => Some(format!("The user's after_edit hook printed:\n{output}")),
             Err(output) => {
                 // The user sees the first line, since it may be the hook that is broken.

@@ -20,6 +20,8 @@ const START: Duration = Duration::from_secs(2);
 /// How long it still has when it has said so.
 const AFTER_URL: Duration = Duration::from_millis(200);
 
+/// What `execute_command` gives for a command that succeeded and printed nothing.
+pub const NO_OUTPUT: &str = "[Done, with no output.]";
 const INTERRUPTED: &str = "Interrupted, and stopped before it finished.";
 const WAY_OUT: &str =
     "If there is no other way, call again with outside_sandbox: true, which asks the user.";
@@ -168,7 +170,7 @@ impl ExecuteCommand {
             notes.extend(remarks.into_iter().chain(way_out));
         }
         if output.is_empty() && notes.is_empty() {
-            notes.push("Done, with no output.".into());
+            return Ok(Output::text(NO_OUTPUT));
         }
         let text = with_notes(&output, &notes);
         if failed { Err(ToolError::new(text)) } else { Ok(Output::text(text)) }

@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use commands::{JobInfo, Jobs};
+pub use execute_command::NO_OUTPUT;
 use mermaid_core::{AnyTool, Toolbox};
 pub use options::{Display, Options, SearchService};
 pub use sandbox::{SandboxStatus, sandbox_status};
