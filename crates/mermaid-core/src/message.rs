@@ -93,6 +93,11 @@ pub struct Image {
     pub base64: Arc<str>,
 }
 
+impl Image {
+    /// The largest file that every provider takes: five megabytes once it is in base64.
+    pub const MAX_BYTES: usize = 3_700_000;
+}
+
 /// Something that the model should know and that would otherwise change the system prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Note {

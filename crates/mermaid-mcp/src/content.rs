@@ -11,7 +11,6 @@ use mermaid_core::{Image, Part};
 use serde_json::Value;
 
 // An image that a provider refuses would make the whole conversation unsendable.
-const LARGEST_IMAGE: usize = 3_700_000;
 const LONGEST_SIDE: u32 = 8000;
 const MOST_IMAGES: usize = 8;
 
@@ -103,8 +102,8 @@ fn image(bytes: &[u8]) -> Result<Image, String> {
     use image::ImageFormat::{Gif, Jpeg, Png, WebP};
     let format = image::guess_format(bytes).ok().filter(|it| [Gif, Jpeg, Png, WebP].contains(it));
     let format = format.ok_or("it is not a PNG, JPEG, GIF or WebP image")?;
-    if bytes.len() > LARGEST_IMAGE {
-        return Err(format!("it is over {}", size(LARGEST_IMAGE as u64)));
+    if bytes.len() > Image::MAX_BYTES {
+        return Err(format!("it is over {}", size(Image::MAX_BYTES as u64)));
     }
     let mut limits = Limits::default();
     (limits.max_image_width, limits.max_image_height) = (Some(LONGEST_SIDE), Some(LONGEST_SIDE));

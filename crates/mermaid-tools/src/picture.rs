@@ -16,8 +16,6 @@ pub const MAX_FILE_BYTES: u64 = 50_000_000;
 const MAX_PIXELS: u64 = 100_000_000;
 /// What the strictest provider takes in a request with many images.
 const MAX_SIDE: u32 = 2000;
-/// Five megabytes once it is in base64.
-const MAX_SENT_BYTES: usize = 3_700_000;
 
 /// Why a picture cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +52,7 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Image, Error> {
     let is_fit = matches!(format, ImageFormat::Png | ImageFormat::Jpeg)
         && orientation == Orientation::NoTransforms
         && width.max(height) <= MAX_SIDE
-        && bytes.len() <= MAX_SENT_BYTES;
+        && bytes.len() <= Image::MAX_BYTES;
     if is_fit {
         return Ok(encoded(format, bytes));
     }
@@ -98,14 +96,14 @@ fn encode(picture: &DynamicImage, is_photograph: bool) -> Result<Image, ImageErr
     let mut bytes = Vec::new();
     if !is_photograph {
         picture.write_to(Cursor::new(&mut bytes), ImageFormat::Png)?;
-        if bytes.len() <= MAX_SENT_BYTES {
+        if bytes.len() <= Image::MAX_BYTES {
             return Ok(encoded(ImageFormat::Png, &bytes));
         }
     }
     for quality in [85, 50] {
         bytes.clear();
         picture.to_rgb8().write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?;
-        if bytes.len() <= MAX_SENT_BYTES {
+        if bytes.len() <= Image::MAX_BYTES {
             break;
         }
     }
