@@ -1,6 +1,9 @@
 //! The command line.
 
-use std::path::{Path, PathBuf};
+mod choices;
+mod completions;
+
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -8,11 +11,11 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use mermaid_agent::{Mode, Rule};
+use mermaid_app::ModelChoice;
 use mermaid_app::config::OutputFormat;
-use mermaid_app::{Choices, ModelChoice, Resume};
 use mermaid_core::{ParseError, ReasoningLevel};
 
-use crate::replay;
+pub(crate) use self::completions::completions;
 
 pub(crate) const EXTRACT_PDF: &str = "extract-pdf";
 
@@ -253,47 +256,6 @@ impl Cli {
         }
         Ok(self)
     }
-}
-
-impl RunArgs {
-    pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
-        let mut choices = self.session.choices(folder)?;
-        (choices.check, choices.no_execute) = (self.check, self.no_execute);
-        (choices.max_steps, choices.max_cost_usd) = (self.max_steps, self.max_cost);
-        Ok(choices)
-    }
-}
-
-impl SessionArgs {
-    pub(crate) fn choices<'a>(self, folder: &Path) -> anyhow::Result<Choices<'a>> {
-        let recording = replay::recording(folder, self.record.as_deref())?;
-        let resume = self.resume.map(Resume::Id).or(self.continue_latest.then_some(Resume::Latest));
-        let mut choices = self.agent.choices();
-        (choices.resume, choices.recording) = (resume, recording);
-        Ok(choices)
-    }
-}
-
-impl AgentArgs {
-    pub(crate) fn choices<'a>(self) -> Choices<'a> {
-        let mut choices = Choices::default();
-        (choices.model, choices.reasoning) = (self.model, self.reasoning);
-        (choices.agent, choices.mode, choices.allow) = (self.agent, self.permissions, self.allow);
-        choices
-    }
-}
-
-/// The script with which `shell` completes a command line.
-pub(crate) fn completions(shell: Shell) -> String {
-    // The generator would offer hidden commands too.
-    let all = Cli::command();
-    let mut shown = clap::Command::new("mermaid")
-        .version(env!("CARGO_PKG_VERSION"))
-        .args(all.get_arguments())
-        .subcommands(all.get_subcommands().filter(|it| !it.is_hide_set()));
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut shown, "mermaid", &mut script);
-    String::from_utf8_lossy(&script).into()
 }
 
 /// Names that a shell can complete.
