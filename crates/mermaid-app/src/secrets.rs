@@ -4,9 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use heck::ToShoutySnakeCase;
 use mermaid_agent::Secret;
-use mermaid_core::is_secret_file;
+use mermaid_core::{is_secret_file, is_secret_name, password_in_url};
 
 use crate::dotenv::{self, Setting};
 use crate::files;
@@ -17,39 +16,6 @@ const MAX_WORD: usize = 12;
 /// How many names are looked at in search of the `.env` files of a project's packages.
 const MAX_SEARCHED: usize = 2000;
 
-const SECRET_WORDS: [&str; 12] = [
-    "KEY",
-    "APIKEY",
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASS",
-    "PASSPHRASE",
-    "PWD",
-    "CREDENTIALS",
-    "SALT",
-    "AUTHORIZATION",
-];
-/// A name that ends so is about a secret, and is not one.
-const PLAIN_ENDINGS: [&str; 16] = [
-    "ID",
-    "NAME",
-    "PATH",
-    "FILE",
-    "DIR",
-    "URL",
-    "URI",
-    "HOST",
-    "TTL",
-    "EXPIRY",
-    "LENGTH",
-    "LIMIT",
-    "TYPE",
-    "HEADER",
-    "PREFIX",
-    "ALGORITHM",
-];
 /// Stand-ins that guard nothing, and that code is full of.
 const PLACEHOLDERS: [&str; 12] = [
     "password",
@@ -138,20 +104,9 @@ fn in_dotenv(text: &str) -> Vec<Secret> {
     secrets
 }
 
-pub(crate) fn is_secret_name(name: &str) -> bool {
-    let words = name.to_shouty_snake_case();
-    let words: Vec<_> = words.split('_').collect();
-    words.iter().any(|word| {
-        SECRET_WORDS.contains(word) || word.ends_with("PASSWORD") || word.ends_with("TOKEN")
-    }) && !words.last().is_some_and(|word| PLAIN_ENDINGS.contains(word))
-        && !words.contains(&"PUBLIC")
-}
-
 pub(crate) fn in_variable(name: &str, value: &str) -> Vec<Secret> {
     let is_secret = is_secret_name(name) && !points_elsewhere(value);
-    let password_in_url =
-        || Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1);
-    let Some(secret) = (if is_secret { Some(value) } else { password_in_url() }) else {
+    let Some(secret) = (if is_secret { Some(value) } else { password_in_url(value) }) else {
         return Vec::new();
     };
     // A plain word, such as the project's name, is all over the code. It is a secret only in its place.

@@ -11,6 +11,7 @@ mod named_file;
 mod provider;
 mod schema;
 mod secret_file;
+mod secret_variable;
 pub mod text;
 mod tool;
 
@@ -28,5 +29,6 @@ pub use provider::{
 };
 pub use schema::ToolSpec;
 pub use secret_file::is_secret_file;
+pub use secret_variable::{is_secret_name, password_in_url};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{AnyTool, Output, Tool, ToolError, Toolbox};

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use mermaid_core::TOOL_MASK;
+use mermaid_core::{TOOL_MASK, is_secret_name};
 use reqwest::Url;
 use serde_json::Value;
 
 use crate::Server;
 
-const TELLING_WORDS: [&str; 7] = ["auth", "cookie", "credential", "key", "pass", "secret", "token"];
+/// These count anywhere in a name: unlike an environment, a definition has few innocent ones.
+const TELLING_WORDS: [&str; 6] = ["auth", "cookie", "credential", "key", "pass", "token"];
 /// Masking anything shorter would wreck ordinary text.
 const SHORTEST: usize = 6;
 
@@ -81,8 +82,9 @@ fn is_secret(name: &str, value: &str) -> bool {
     let is_random = |run: &str| {
         run.len() >= 16 && run.contains(char::is_numeric) && run.contains(char::is_alphabetic)
     };
-    let name = name.to_lowercase();
-    TELLING_WORDS.iter().any(|word| name.contains(word))
+    let lowercase = name.to_lowercase();
+    is_secret_name(name)
+        || TELLING_WORDS.iter().any(|word| lowercase.contains(word))
         || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
 }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fmt};
 
+use mermaid_core::{is_secret_name, password_in_url};
+
 use crate::{Jobs, pdf};
 
 /// Where and how the tools work. Start from [`Options::new`], and set fields.
@@ -64,11 +66,9 @@ fn secret_variables() -> Vec<String> {
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {
-    let name = name.to_uppercase();
-    let user = value.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
-    ["KEY", "TOKEN"].iter().any(|word| name.ends_with(word))
-        || ["SECRET", "PASSW"].iter().any(|word| name.contains(word))
-        || user.is_some_and(|(user, _)| user.contains(':'))
+    // The shell's own folder, and names of settings without which git refuses to run.
+    let is_needed = name == "PWD" || name.starts_with("GIT_CONFIG_KEY_");
+    is_secret_name(name) && !is_needed || password_in_url(value).is_some()
 }
 
 /// A display server that commands may use.
@@ -124,7 +124,7 @@ mod tests {
     fn a_variable_looks_secret_by_its_name_or_a_password_in_its_url() {
         let check = |it: &str| it.split_once('=').is_some_and(|it| looks_secret(it.0, it.1));
         let secret = "OPENAI_API_KEY=a hf_token=a SECRET_KEY_BASE=a DB=postgres://me:pw@db/a";
-        let plain = "PATH=/bin GIT_CONFIG_KEY_0=a REMOTE=ssh://git@host:22/a";
+        let plain = "PATH=/bin PWD=/a GIT_CONFIG_KEY_0=a REMOTE=ssh://git@host:22/a";
         assert!(secret.split(' ').all(check) && !plain.split(' ').any(check));
     }
 }

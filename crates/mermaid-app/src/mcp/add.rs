@@ -11,7 +11,7 @@ use mermaid_mcp::{Mcp, Server, Status};
 use super::{definition, sign_in, stored, usage};
 use crate::config::{McpServer, edit};
 use crate::setup::Guide;
-use crate::{App, Error, files, secrets};
+use crate::{App, Error, files};
 
 const LONGEST_NAME: usize = 32;
 
@@ -212,7 +212,7 @@ fn set_secrets_apart(server: Server, asked: &[String]) -> (McpServer, Fields) {
         // The only secrets of a url that are not in it letter for letter are escaped in it.
         let looks_secret = known.iter().any(|it| value.contains(it))
             || field == "url" && has_secrets && value.contains('%')
-            || secrets::is_secret_name(field);
+            || mermaid_core::is_secret_name(field);
         if !asked.iter().any(|it| it == field) && (!looks_secret || value.contains("${")) {
             return value;
         }
