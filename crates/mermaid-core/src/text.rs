@@ -1,6 +1,7 @@
 //! Small jobs on text that several crates share.
 
 use std::borrow::Cow;
+use std::error::Error;
 use std::path::Path;
 
 use crate::ParseError;
@@ -53,6 +54,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if is_obeyed(it) { safe.extend(it.escape_default()) } else { safe.push(it) }
     }
     safe.into()
+}
+
+/// What the innermost error says. Of an HTTP client's, it tells what happened and has no URL.
+pub fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }
 
 /// A number of bytes for people to read, such as `1.8 GB`.

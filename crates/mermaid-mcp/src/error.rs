@@ -3,7 +3,7 @@
 use std::error::Error as StdError;
 
 use mermaid_core::ToolError;
-use mermaid_core::text::{one_line, size};
+use mermaid_core::text::{one_line, root_cause, size};
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
 use rmcp::transport::DynamicTransportError;
@@ -104,8 +104,7 @@ impl From<DynamicTransportError> for Fault {
 impl Fault {
     /// Gives only the innermost cause, which does not repeat the URL.
     pub(crate) fn unreachable(error: &(dyn StdError + 'static)) -> Self {
-        let cause = std::iter::successors(Some(error), |&it| it.source()).last().unwrap_or(error);
-        let cause = one_line(&cause.to_string(), 300);
+        let cause = one_line(&root_cause(error), 300);
         let fix = if cause.contains("certificate") {
             "add its CA to the system's certificates, or set SSL_CERT_FILE"
         } else {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
+use mermaid_core::text::root_cause;
 use mermaid_core::{ErrorKind, ProviderError};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
@@ -114,7 +115,7 @@ impl Api {
 /// The body of a successful response.
 pub(crate) async fn send(request: RequestBuilder) -> Result<Body, Fault> {
     let response = request.send().await.map_err(|error| {
-        let cause = http::root_cause(&error);
+        let cause = root_cause(&error);
         if error.is_connect() { Fault::Unreachable(cause) } else { Fault::Broken(cause) }
     })?;
     if response.status().is_success() {
@@ -144,5 +145,5 @@ fn ends_in_version(url: &Url) -> bool {
 }
 
 fn body(response: Response) -> Body {
-    response.bytes_stream().map_err(|error| Fault::Broken(http::root_cause(&error))).boxed()
+    response.bytes_stream().map_err(|error| Fault::Broken(root_cause(&error))).boxed()
 }

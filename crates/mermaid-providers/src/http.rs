@@ -1,10 +1,10 @@
 //! HTTP clients and addresses.
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::thread;
 use std::time::Duration;
 
+use mermaid_core::text::root_cause;
 use mermaid_core::{ErrorKind, ProviderError};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Url};
@@ -64,14 +64,6 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 /// `url` without the parts that may be secret.
 pub(crate) fn shown(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path().trim_end_matches('/')
-}
-
-/// The innermost error, which says what happened and does not repeat the URL.
-pub(crate) fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! Listing and downloading the files of a Hugging Face repository.
 
-use std::error::Error;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
-use std::{env, fmt, iter};
+use std::{env, fmt};
 
 use mermaid_core::ModelId;
 use reqwest::header::RANGE;
@@ -197,10 +196,7 @@ async fn patiently<T>(
 ) -> Result<T, SetupError> {
     let cause = match timeout(PATIENCE, step).await {
         Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => {
-            let causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            causes.last().unwrap_or(&error).to_string()
-        }
+        Ok(Err(error)) => mermaid_core::text::root_cause(&error),
         Err(_) => format!("nothing came for {} s", PATIENCE.as_secs()),
     };
     Err(SetupError::Download { what: what.into(), cause })

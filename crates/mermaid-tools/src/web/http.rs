@@ -1,10 +1,9 @@
 //! One request: no redirect is followed, and nothing is kept for the next.
 
-use std::error::Error;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use mermaid_core::text::one_line;
+use mermaid_core::text::{one_line, root_cause};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Response};
 use url::Url;
@@ -34,7 +33,7 @@ pub(super) fn client(url: &Url, pinned: Option<&[SocketAddr]>) -> Result<Client,
     }
     builder.build().map_err(|error| {
         let fix = "Install the system's CA certificates, or set SSL_CERT_FILE";
-        format!("HTTPS cannot be set up ({}). {fix}", root_cause(&error))
+        format!("HTTPS cannot be set up ({}). {fix}", one_line(&root_cause(&error), 300))
     })
 }
 
@@ -52,20 +51,13 @@ pub(super) fn explain(error: reqwest::Error) -> String {
     if error.is_timeout() {
         return format!("it took over {} seconds", PATIENCE.as_secs());
     }
-    match root_cause(&error.without_url()) {
+    match one_line(&root_cause(&error.without_url()), 300) {
         cause if cause.contains("certificate") => format!(
             "{cause}. If the user trusts this certificate, they can add its CA to the system's \
              store or to SSL_CERT_FILE"
         ),
         cause => cause,
     }
-}
-
-fn root_cause(mut error: &dyn Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    one_line(&error.to_string(), 300)
 }
 
 #[cfg(test)]
