@@ -106,12 +106,16 @@ fn in_dotenv(text: &str) -> Vec<Secret> {
 
 pub(crate) fn in_variable(name: &str, value: &str) -> Vec<Secret> {
     let is_secret = is_secret_name(name) && !points_elsewhere(value);
-    let Some(secret) = (if is_secret { Some(value) } else { password_in_url(value) }) else {
-        return Vec::new();
-    };
+    let whole = is_secret.then(|| forms(name, value, true));
+    let password = password_in_url(value).map(|password| forms(name, password, false));
+    whole.into_iter().chain(password).flatten().collect()
+}
+
+/// What to mask of `secret`, which is a variable's whole value or else the password in its URL.
+fn forms(name: &str, secret: &str, is_whole: bool) -> Vec<Secret> {
     // A plain word, such as the project's name, is all over the code. It is a secret only in its place.
     if secret.len() <= MAX_WORD && secret.chars().all(|it| it.is_ascii_lowercase() || it == '_') {
-        let in_place = if is_secret {
+        let in_place = if is_whole {
             ["", "\"", "'"].map(|quote| format!("{name}={quote}{secret}{quote}")).into()
         } else {
             vec![format!(":{secret}@")]
@@ -170,6 +174,13 @@ mod tests {
         let values: BTreeSet<_> = in_dotenv(dotenv).into_iter().map(|it| it.value).collect();
         let expected = ["AAAABBBB", "hunter2", "hunter2$x", "p4ssw0rd", "sk-123456", "tok_111111"];
         assert_eq!(Vec::from_iter(values), expected);
+    }
+
+    #[test]
+    fn the_password_in_a_secret_url_is_masked_alone_too() {
+        let found = in_variable("SECRET_DB_URL", "pg://me:p4ssw0rd@db");
+        let values: Vec<_> = found.into_iter().map(|it| it.value).collect();
+        assert_eq!(values, ["pg://me:p4ssw0rd@db", "p4ssw0rd"]);
     }
 
     proptest! {
