@@ -38,7 +38,7 @@ pub(crate) fn in_environment_and_home(home: &Path) -> Vec<Secret> {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
-    let variables = env::vars_os().filter_map(text).filter(|(name, _)| name != "PWD");
+    let variables = env::vars_os().filter_map(text);
     let settings = [".npmrc", ".config/pip/pip.conf", ".pip/pip.conf"];
     let in_settings = settings.iter().flat_map(|it| in_file(&home.join(it)));
     variables.flat_map(|(name, value)| in_variable(&name, &value)).chain(in_settings).collect()

@@ -2,7 +2,7 @@
 
 use heck::ToShoutySnakeCase;
 
-/// A name that ends so is a secret's, whatever else it says.
+/// A name that ends so is a secret's.
 const SECRET_ENDINGS: [&str; 5] = ["KEY", "TOKEN", "AUTH", "COOKIE", "CREDENTIAL"];
 /// So is one with this anywhere in it.
 const SECRET_PIECES: [&str; 2] = ["SECRET", "PASSW"];
@@ -11,7 +11,7 @@ const SECRET_PIECES: [&str; 2] = ["SECRET", "PASSW"];
 const SECRET_WORDS: [&str; 8] = [
     "KEY", "APIKEY", "PASS", "PASSPHRASE", "PWD", "CREDENTIALS", "SALT", "AUTHORIZATION",
 ];
-/// After such a word, these make a name that is about a secret, and is not one.
+/// At its end, these make a name that is about a secret, and is not one.
 #[rustfmt::skip]
 const PLAIN_ENDINGS: [&str; 16] = [
     "ID", "NAME", "PATH", "FILE", "DIR", "URL", "URI", "HOST", "TTL", "EXPIRY", "LENGTH", "LIMIT",
@@ -21,13 +21,18 @@ const PLAIN_ENDINGS: [&str; 16] = [
 /// Whether a variable, header or setting of this name, in any spelling, usually holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let (whole, words) = (name.to_uppercase(), name.to_shouty_snake_case());
-    let mut words = words.split('_');
-    let is_telling = |word: &str| SECRET_WORDS.contains(&word) || word.ends_with("TOKEN");
-    SECRET_ENDINGS.iter().any(|it| whole.ends_with(it))
+    let words: Vec<_> = words.split('_').collect();
+    let is_telling = SECRET_ENDINGS.iter().any(|it| whole.ends_with(it))
         || SECRET_PIECES.iter().any(|it| whole.contains(it))
-        || words.clone().any(is_telling)
-            && !words.clone().any(|word| word == "PUBLIC")
-            && !words.next_back().is_some_and(|word| PLAIN_ENDINGS.contains(&word))
+        || words.iter().any(|word| SECRET_WORDS.contains(word) || word.ends_with("TOKEN"));
+    // Masking a plain value garbles the code that holds it, and git needs its variables.
+    let is_plain = match words[..] {
+        ["PWD"] | ["GIT", "CONFIG", "KEY", _] => true,
+        [.., "ID" | "URL" | "URI"] if words.contains(&"SECRET") => false,
+        [.., last] => PLAIN_ENDINGS.contains(&last) || words.contains(&"PUBLIC"),
+        [] => true,
+    };
+    is_telling && !is_plain
 }
 
 /// The password in a value such as `postgres://me:password@host`, as it is written there.
@@ -41,8 +46,10 @@ mod tests {
 
     #[test]
     fn names_of_secrets_are_told_from_names_that_only_resemble_them() {
-        let secret = "OPENAI_API_KEY hf_token clientSecret PGPASSWORD MYSQL_PWD KEY_2 _auth Cookie";
-        let plain = "PATH KEYBOARD KEY_PATH TOKEN_TTL GIT_AUTHOR_NAME SSH_AUTH_SOCK XAUTHORITY";
+        let secret = "OPENAI_API_KEY hf_token clientSecret PGPASSWORD MYSQL_PWD KEY_2 _auth Cookie \
+            VAULT_SECRET_ID";
+        let plain = "PATH KEYBOARD KEY_PATH TOKEN_TTL GIT_AUTHOR_NAME SSH_AUTH_SOCK XAUTHORITY \
+            PUBLIC_KEY PASSWORD_RESET_URL SECRET_TTL PWD GIT_CONFIG_KEY_0";
         assert_eq!(secret.split(' ').find(|name| !is_secret_name(name)), None);
         assert_eq!(plain.split(' ').find(|name| is_secret_name(name)), None);
     }

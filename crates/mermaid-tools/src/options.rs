@@ -66,9 +66,7 @@ fn secret_variables() -> Vec<String> {
 }
 
 fn looks_secret(name: &str, value: &str) -> bool {
-    // The shell's own folder, and names of settings without which git refuses to run.
-    let is_needed = name == "PWD" || name.starts_with("GIT_CONFIG_KEY_");
-    is_secret_name(name) && !is_needed || password_in_url(value).is_some()
+    is_secret_name(name) || password_in_url(value).is_some()
 }
 
 /// A display server that commands may use.
